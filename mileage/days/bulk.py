@@ -10,6 +10,7 @@ from mileage.days.isolation import record_isolating
 from mileage.days.receipt import Receipt
 from mileage.days.store import Store
 from mileage.db.retry import retrying
+from mileage.inputs.event_batch import in_batches
 
 
 class Recorded(NamedTuple):
@@ -23,7 +24,7 @@ class Recorded(NamedTuple):
 def record_all(store: Store, events: Iterable[Event]) -> Iterator[Recorded]:
     """Read all the events, and then store them as live points, yielding after each transaction."""
     with closing(Spool(store.calendar)) as spool:
-        spool.add(events)
+        spool.add(in_batches(events))
         points_done = 0
         for batch in spool.batches():
             receipt = retrying(record_isolating, store, batch)

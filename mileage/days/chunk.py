@@ -95,8 +95,9 @@ def _common_factor(values: list[int | None]) -> int:
     factor = 0
     for value in values:
         number = abs(value or 0)
-        while number:  # math.gcd would take most of a compiled chunk's time
-            factor, number = number, factor % number
+        while factor:  # math.gcd would take most of a compiled chunk's time
+            number, factor = factor, number % factor
+        factor = number
         if factor == 1:
             break
     return factor or 1

@@ -7,6 +7,7 @@ from functools import partial
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
+from mileage.inputs import numbers
 from mileage.inputs.mapping import POSITION_SCALES
 from mileage.inputs.numbers import read_number
 from mileage.inputs.words import field_word
@@ -39,7 +40,7 @@ def read_angle(value: object, what: str, mark: str | None) -> float | None:
     """Give degrees, negative in the south and the west, or None if the value is missing."""
     if mark != "," and isinstance(value, str):
         try:
-            return float(value)
+            return numbers.as_float(value)
         except ValueError:
             pass
     return _read_written(value, what, mark)

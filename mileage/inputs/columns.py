@@ -8,7 +8,7 @@ from mileage.core.errors import MileageError
 from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs import trip_lists
 from mileage.inputs.mapping import FIELDS, POSITION_SCALES, UNIT_SPELLINGS, Mapping
-from mileage.inputs.names import UNITS, Guess, Rank, guess, plain
+from mileage.inputs.names import UNITS, Guess, Rank, bare, guess, plain
 from mileage.inputs.words import field_word
 
 _ZONE_COLUMNS = {"timezone", "tz", "utcoffset", "时区"}
@@ -295,3 +295,11 @@ def zone_at_offset(hours: int) -> str:
 def listed(header: Sequence[str]) -> Message:
     """Give the first names of a header, for a message."""
     return joined([repr(cell[:40]) for cell in header[:30]], COMMA)
+
+
+def route_index(layout: Layout) -> int | None:
+    """Give the index of the column `route_id`, if there is one."""
+    for index, name in enumerate(layout.header):
+        if bare(name) == "routeid":
+            return index
+    return None

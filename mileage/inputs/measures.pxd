@@ -1,5 +1,6 @@
 # The C types of the module beside this file. See docs/internals.md, "Compiling".
 
+cimport c_numbers as numbers
 from fields cimport *
 
 cdef class Tally:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from mileage.core.errors import BadPoint
+from mileage.inputs import numbers
 from mileage.inputs.mapping import UNIT_SPELLINGS
 from mileage.inputs.numbers import is_missing, read_number
 
@@ -48,7 +49,7 @@ class Measure(Tally):
             return None
         if self._mark != "," and isinstance(value, str):
             try:
-                return float(value) * self._size
+                return numbers.as_float(value) * self._size
             except ValueError:
                 if not value:
                     return None

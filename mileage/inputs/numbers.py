@@ -9,6 +9,9 @@ from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
 from mileage.inputs.words import field_word, shortened
 
+as_float = float
+"""For text. In a module that is compiled, `fields.h` has a quicker way to the same number."""
+
 _MISSING = {"", "-", "--", "---", "----", "-----", "—", "–", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"}
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?"),

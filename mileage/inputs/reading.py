@@ -1,9 +1,11 @@
 """From a table to events, with an account of how it was read and of each row that was not."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator
 from itertools import chain
-from operator import itemgetter
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from mileage.core import clock
@@ -13,20 +15,24 @@ from mileage.core.messages import Message
 from mileage.core.point import Event
 from mileage.inputs import account
 from mileage.inputs.clocks.repair import ClockRepair, Row
-from mileage.inputs.columns import first_column_of, index_of, zone_hint
+from mileage.inputs.columns import first_column_of, index_of, route_index, zone_hint
+from mileage.inputs.event_batch import EventBatch, one_by_one
 from mileage.inputs.files.allowance import BAD_ROWS, Allowance
 from mileage.inputs.files.table import Cells, Rows, Table, as_names, is_blank, is_empty, is_filler, take_sample
-from mileage.inputs.mapping import FIELDS, Mapping
+from mileage.inputs.mapping import Mapping
+from mileage.inputs.picker import Picker
 from mileage.inputs.plates import Sightings, plate_index
-from mileage.inputs.routes import Routes, route_index
 from mileage.inputs.rows import RowReader, Values
-from mileage.inputs.shapes.positions import hemisphere_columns, with_hemisphere
+from mileage.inputs.shapes.positions import hemisphere_columns
 from mileage.inputs.shapes.preparing import prepare
 from mileage.inputs.speed_units import TooLow, too_low_for_kmh
 from mileage.inputs.times import ComesTwice
 from mileage.inputs.unmeasured import Unmeasured
 from mileage.inputs.warnings import Doubts, doubts_about
 from mileage.inputs.words import located
+
+if TYPE_CHECKING:
+    from mileage.inputs.routes import Routes
 
 OnBadRow = Callable[[Message, BadPoint], None]
 """Is told a bad row's place, such as "line 7", and its fault."""
@@ -53,6 +59,7 @@ class Reading:
         self._table = self._prepared.table
         self._layout = self._prepared.layout
         self._width = len(self._table.header)
+        self._allowance = self._table.allowance or Allowance()
         self._plates = plates or Sightings()
         self._plate_index = plate_index(self._layout)
         self._routes = routes
@@ -91,7 +98,11 @@ class Reading:
         """What was done about wrong clocks and unreadable values, once the events have been taken."""
 
     def events(self, on_bad_row: OnBadRow) -> Iterator[Event]:
-        """Give the event of each good row, and tell `on_bad_row` of the others. It can be run once.
+        """Give the events of `batches`, one by one."""
+        return one_by_one(self.batches(on_bad_row))
+
+    def batches(self, on_bad_row: OnBadRow) -> Iterator[EventBatch]:
+        """Give the event of each good row, many at a time, and tell `on_bad_row` of the others. It can be run once.
 
         Every row is read before the first event is given, since a later row may show that a clock was wrong.
         """
@@ -105,7 +116,7 @@ class Reading:
             on_bad_row(self._table.numbering.place(number), error)
 
         repair = ClockRepair(clock.now_ms(), on_bad_time, bool(self._layout.mapping.keep_times))
-        yield from repair.events(rows)
+        yield from repair.batches(rows)
         self.repairs = account.unreadable(self._layout, self._reader)
         self.repairs += account.wrong_clocks(repair, self._table.numbering)
 
@@ -125,7 +136,7 @@ class Reading:
 
     def _read_sample(self, top: list[tuple[int, Cells | BadPoint]], rows: list[Cells], default_zone: ZoneInfo) -> None:
         """Make the reader for the layout as it stands, and read the first rows. `rows` are the sound ones of `top`."""
-        self._pick = _picker(self._layout.indexes, self._hemispheres)
+        self._picker = Picker(self._layout.indexes, self._hemispheres)
         self._reader = RowReader(self._layout.mapping, default_zone, [self._padded(cells) for cells in rows])
         self._unmeasured = Unmeasured(self._layout, is_text=self._table.separator is not None)
         self._bad_rows = []
@@ -135,7 +146,7 @@ class Reading:
         """Let the file's limits count the first rows only once."""
         if allowance := self._table.allowance:
             allowance.points -= len(self._sample)
-            allowance.spent[BAD_ROWS] -= len(self._bad_rows)
+            allowance.refund(BAD_ROWS, len(self._bad_rows))
 
     def _doubts(self) -> Doubts:
         events = [event for _, event, _ in self._sample]
@@ -220,22 +231,22 @@ class Reading:
 
     def _read_rows(self, rows: Rows, on_bad_row: OnBadRow) -> Iterator[Row]:
         """Every row passes through this loop, so it is one function, and keeps what it needs in locals."""
-        read = self._reader.read
-        pick = self._pick
+        reader = self._reader
+        picker = self._picker
         width = self._width
-        allowance = self._table.allowance or Allowance()
+        allowance = self._allowance
         plate_at = self._plate_index
         routes = self._routes
         route_at = self._route_index
         for number, cells in rows:
             try:
-                if isinstance(cells, BadPoint):
+                if isinstance(cells, Exception):  # compiled, this is much quicker than asking for `BadPoint`
                     raise cells
                 if not (cells and cells[0]) and is_empty(cells):  # the first cell mostly saves the call
                     continue
-                values = pick((*cells, None)) if len(cells) == width else self._uneven(cells)
+                values = picker.pick(cells) if len(cells) == width else self._uneven(cells)
                 try:
-                    event = read(values)
+                    event = reader.read(values)
                     if plate_at is not None and plate_at < len(cells):
                         self._plates.add(event, cells[plate_at])
                     if routes is not None and route_at is not None and route_at < len(cells):
@@ -243,7 +254,7 @@ class Reading:
                     yield number, event, 0
                 except ComesTwice as twice:
                     twice_ms = (twice.second - twice.first).seconds * 1000
-                    yield number, self._reader.read_at(values, twice.first), twice_ms
+                    yield number, reader.read_at(values, twice.first), twice_ms
                 allowance.points += 1
             except BadPoint as error:
                 if isinstance(cells, BadPoint) or not self._is_no_error(cells, error):
@@ -269,8 +280,8 @@ class Reading:
         return self._padded(cells)
 
     def _padded(self, cells: Cells) -> Values:
-        padding = [None] * (self._width + 1)
-        return self._pick((*cells, *padding))
+        padding = [None] * self._width
+        return list(self._picker.pick((*cells, *padding)))
 
 
 def _min_cells(indexes: dict[str, int], sample: list[Cells]) -> int:
@@ -282,22 +293,3 @@ def _min_cells(indexes: dict[str, int], sample: list[Cells]) -> int:
     used_width = max(indexes.values()) + 1
     short_rows = sum(len(cells) < used_width for cells in sample)
     return 0 if short_rows > 1 else used_width
-
-
-def _picker(indexes: dict[str, int], hemispheres: dict[str, int]) -> Callable[[Cells], Values]:
-    """Make the function that picks the values of `FIELDS` from a row.
-
-    It takes a row with a None after it, which stands for the fields that have no column.
-    """
-    pick: Callable[[Cells], Values] = itemgetter(*[indexes.get(field, -1) for field in FIELDS])
-    if not hemispheres:
-        return pick
-    places = [(FIELDS.index(field), column) for field, column in hemispheres.items()]
-
-    def pick_with_hemispheres(cells: Cells) -> Values:
-        values = list(pick(cells))
-        for place, column in places:
-            values[place] = with_hemisphere(values[place], cells[column])
-        return values
-
-    return pick_with_hemispheres

@@ -4,17 +4,7 @@ import sys
 from collections import defaultdict
 
 from mileage.core.point import Event
-from mileage.inputs.columns import Layout
 from mileage.inputs.messages.envelope import Extras
-from mileage.inputs.names import bare
-
-
-def route_index(layout: Layout) -> int | None:
-    """Give the index of the column `route_id`, if there is one."""
-    for index, name in enumerate(layout.header):
-        if bare(name) == "routeid":
-            return index
-    return None
 
 
 class Routes:

@@ -8,11 +8,13 @@ from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
+from mileage.core import point as points
 from mileage.core.calendar import zone_named
 from mileage.core.errors import BadPoint
-from mileage.core.identity import identify, source_name
+from mileage.core.identity import MAX_KEY_LENGTH, identify, source_name
 from mileage.core.messages import Message
-from mileage.core.point import LATEST_MS, Event, check_clock, make_point
+from mileage.core.point import LATEST_MS, Event, check_clock
+from mileage.inputs import angles
 from mileage.inputs.angles import angle_reader, unit_of
 from mileage.inputs.clocks import rollover
 from mileage.inputs.mapping import FIELDS, ODOMETER_UNITS, SPEED_UNITS, Mapping
@@ -29,6 +31,7 @@ _LAT = FIELDS.index("lat")
 _LON = FIELDS.index("lon")
 _DECIMALS = slice(_LAT, FIELDS.index("status"))
 """The position, the speed and the odometer."""
+_KNOWN_NAMES = 50_000
 _NO_NAME = {"null", "nan", "n/a", "#n/a", "\\n"}
 
 
@@ -38,6 +41,7 @@ class RowReader:
     def __init__(self, mapping: Mapping, default_zone: ZoneInfo, sample: Sequence[Values] = ()) -> None:
         self.source = source_name(mapping.source or "")
         self._vehicle_name = mapping.vehicle_name
+        self._identities: dict[str, tuple[str, str]] = {}
 
         zone = zone_named(mapping.tz) if mapping.tz else default_zone
         self.times = TimeReader(zone, mapping.date_order, mapping.time_format)
@@ -47,6 +51,7 @@ class RowReader:
         self.decimal = mapping.decimal or decimal_mark(value for values in sample for value in values[_DECIMALS])
         self.position_unit = mapping.position_unit or unit_of((values[_LAT], values[_LON]) for values in sample)
         self._angle = angle_reader(self.position_unit)
+        self._is_in_degrees = self.position_unit in (None, "degrees")
 
         self.speed = Measure("speed", mapping.speed_unit or "km/h", SPEED_UNITS, self.decimal)
         self.odometer = Measure("odometer", mapping.odometer_unit or "km", ODOMETER_UNITS, self.decimal)
@@ -78,21 +83,35 @@ class RowReader:
         """Give the record's event. Raises `BadPoint` for a bad record, and `ComesTwice` in a repeated hour."""
         name, phone_number, day, time, lat, lon, speed, odometer, status, valid, accuracy, approximate = values
         try:
-            vehicle, phone = _identify(self._vehicle_name or name, phone_number)
+            vehicle, phone = self._identity(self._vehicle_name or name, phone_number)
         except TypeError:
             raise BadPoint("bad_identity", Message("the vehicle is a list or an object, not a name")) from None
-        angle = self._angle
-        mark = self.decimal
         is_unrated = status is None and valid is None and accuracy is None and approximate is None
-        point = make_point(
+        point = points.make_point(
             self.times.read(time, day),
-            angle(lat, "latitude", mark),
-            angle(lon, "longitude", mark),
+            self._degrees(lat, "latitude"),
+            self._degrees(lon, "longitude"),
             self.speed.read(speed),
             self.odometer.read(odometer),
             None if is_unrated else self._status(status, valid, accuracy, approximate),
         )
         return self.source, vehicle, phone, point
+
+    def _degrees(self, value: object, what: str) -> float | None:
+        if self._is_in_degrees:  # compiled, a call by name takes half the time
+            return angles.read_angle(value, what, self.decimal)
+        return self._angle(value, what, self.decimal)
+
+    def _identity(self, name: object, phone_number: object) -> tuple[str, str]:
+        """Most inputs have one column of names, which a plain dict looks up in a third of the time."""
+        if phone_number is not None or type(name) is not str:
+            return _identify(name, phone_number)
+        identity = self._identities.get(name)
+        if identity is None:
+            identity = _identify(name, None)
+            if len(self._identities) < _KNOWN_NAMES and len(name) <= MAX_KEY_LENGTH:
+                self._identities[name] = identity
+        return identity
 
     def _status(self, word: object, valid: object, accuracy: object, approximate: object) -> int | None:
         """Give the record's own status word, or else 0 for a position that is no satellite fix.
@@ -112,7 +131,7 @@ class RowReader:
         return 0 if is_invalid or is_a_tower else None
 
 
-@lru_cache(maxsize=50_000, typed=True)
+@lru_cache(maxsize=_KNOWN_NAMES, typed=True)
 def _identify(vin: object, phone: object) -> tuple[str, str]:
     return identify(as_name(vin), as_name(phone))
 

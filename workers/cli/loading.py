@@ -21,7 +21,6 @@ from mileage.days.imports.importing import Imported, Order, import_files, import
 from mileage.days.imports.intake import Intake
 from mileage.days.store import Store
 from mileage.inputs.mapping import Mapping
-from mileage.inputs.routes import Routes
 from mileage.inputs.sql import SqlSource
 from mileage.reports.filters import with_vehicle_found
 from workers import runtime
@@ -30,7 +29,6 @@ from workers.cli.mapping_options import with_mapping
 from workers.cli.options import Form, Reason, Since, Until, read_moment
 from workers.cli.output import Format, say, show, stop_on_signal
 from workers.cli.screen import progress
-from workers.monitoring import logs
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE…", help="Files or folders; - is standard input.")]
 Strict = Annotated[bool, typer.Option("--strict", help="List every bad row, and exit with 1 if there is one.")]
@@ -119,6 +117,7 @@ def imports(form: Form = Format.TABLE, limit: Annotated[int, typer.Option(min=1,
 @with_mapping()
 def publish(mapping: Mapping, paths: Files, since: Since = None, until: Until = None, strict: Strict = False) -> None:
     """Put points from files onto Kafka, for the bridge to read."""
+    from mileage.inputs.routes import Routes
     from workers.bridge.decoders import envelope_topic
     from workers.kafka import topics
     from workers.kafka.publisher import Publisher
@@ -150,7 +149,7 @@ def poll(
 ) -> None:
     """Fetch a GTFS-Realtime feed again and again."""
     from workers.feeds import polling
-    from workers.monitoring import checks
+    from workers.monitoring import checks, logs
 
     settings = runtime.settings()
     logs.configure(settings)

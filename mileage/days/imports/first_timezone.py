@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -18,13 +17,12 @@ from mileage.days.imports.intake import Intake
 from mileage.days.store import Store
 from mileage.db import timezone
 from mileage.db.database import connect, snapshot
-
-EVENTS_PER_BLOCK = 50_000
+from mileage.inputs.event_batch import EventBatch, one_by_one
 
 _HOUR_MS = 3_600_000
 _USUAL_OFFSETS_MS = {0, 8 * _HOUR_MS}
 """UTC says nothing of where a fleet is, and the default zone has had one offset since before the year 2000."""
-_decode = msgpack.Decoder(list[Event]).decode
+_decode = msgpack.Decoder(EventBatch).decode
 
 
 class TimezoneNeeded(MileageError):
@@ -56,35 +54,33 @@ def check_offsets(store: Store, offsets_ms: Iterable[int]) -> None:
 
 
 def refusing_other_offsets(
-    intake: Intake, events: Iterable[Event], applies: Callable[[], bool] = lambda: True
-) -> Iterator[Event]:
+    intake: Intake, batches: Iterable[EventBatch], applies: Callable[[], bool] = lambda: True
+) -> Iterator[EventBatch]:
     """Yield the same events, but raise `TimezoneNeeded` once the intake has met an offset of another zone.
 
     That may be at any event, so store none before the last. `applies` is asked only when there is such an offset.
     """
     checked_offsets = 0
-    for event in events:
+    for batch in batches:
         if len(intake.offsets_ms) > checked_offsets:
             checked_offsets = len(intake.offsets_ms)
             other_offsets_ms = intake.offsets_ms - _USUAL_OFFSETS_MS
             if other_offsets_ms and applies():
                 raise TimezoneNeeded(min(other_offsets_ms))
-        yield event
+        yield batch
 
 
-def checked_for_kafka(settings: Settings, intake: Intake, events: Iterable[Event]) -> Iterator[Event]:
+def checked_for_kafka(settings: Settings, intake: Intake, batches: Iterable[EventBatch]) -> Iterator[Event]:
     """Yield the same events in order. With no zone set, they wait in a file until the last has been checked."""
     if timezone.is_set(settings):
-        yield from events
+        yield from one_by_one(batches)
         return
-    checked = refusing_other_offsets(intake, events, cache(lambda: _may_be_undecided(settings)))
+    checked = refusing_other_offsets(intake, batches, cache(lambda: _may_be_undecided(settings)))
     with tempfile.TemporaryFile() as held:
-        sizes = list[int]()
-        while block := list(islice(checked, EVENTS_PER_BLOCK)):
-            sizes.append(held.write(msgpack.encode(block)))
+        sizes = [held.write(msgpack.encode(batch)) for batch in checked]
         held.seek(0)
         for size in sizes:
-            yield from _decode(held.read(size))
+            yield from _decode(held.read(size)).events()
 
 
 def _may_be_undecided(settings: Settings) -> bool:

@@ -10,7 +10,6 @@ from pathlib import Path
 from mileage.changes import log
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message, counted
-from mileage.core.point import Event
 from mileage.days.imports import dry_run, first_timezone, import_table, replacing
 from mileage.days.imports.intake import Intake
 from mileage.days.imports.notes import troubling, warning
@@ -22,6 +21,7 @@ from mileage.days.store import Store
 from mileage.days.tracks import LIVE
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
+from mileage.inputs.event_batch import EventBatch
 from mileage.inputs.sql import SqlSource
 from mileage.vehicles import plate_changes
 
@@ -62,9 +62,9 @@ def import_files(store: Store, intake: Intake, paths: list[Path], order: Order, 
     def on_storing(done: int, total: int) -> None:
         order.on_progress(total + done, 2 * total)
 
-    events = intake.from_files(intake.find(paths), on_reading)
+    batches = intake.from_files(intake.find(paths), on_reading)
     name = name or " ".join(map(str, paths))
-    return import_events(store, intake, name, events, replace(order, on_progress=on_storing))
+    return import_events(store, intake, name, batches, replace(order, on_progress=on_storing))
 
 
 def import_query(store: Store, intake: Intake, source: SqlSource, full: bool, order: Order) -> Imported:
@@ -74,19 +74,19 @@ def import_query(store: Store, intake: Intake, source: SqlSource, full: bool, or
     """
     job = source.job(intake.mapping.model_dump_json(exclude_none=True), *intake.scope)
 
-    def events() -> Iterator[Event]:
+    def batches() -> Iterator[EventBatch]:
         mark = None if full or order.replaces else import_table.watermark(store.engine, job)
         with source.table(intake.mapping, mark) as table:
             yield from intake.from_table(source.name, table)
 
-    return import_events(store, intake, source.name, events(), order, job, source.mark)
+    return import_events(store, intake, source.name, batches(), order, job, source.mark)
 
 
 def import_events(
     store: Store,
     intake: Intake,
     name: str,
-    events: Iterable[Event],
+    batches: Iterable[EventBatch],
     order: Order,
     job: str | None = None,
     mark: Callable[[], str | None] = lambda: None,
@@ -101,14 +101,14 @@ def import_events(
         negates = retrying(replacing.check, store, order.replaces)
 
     if retrying(first_timezone.is_undecided, store):
-        events = first_timezone.refusing_other_offsets(intake, events)
+        batches = first_timezone.refusing_other_offsets(intake, batches)
 
     with closing(Spool(store.calendar)) as spool:
         run = _Run(store, intake, order, spool, name, job)
         if order.dry_run:
-            run.preview(events, negates)
+            run.preview(batches, negates)
         else:
-            run.carry_out(events, mark)
+            run.carry_out(batches, mark)
     _warn_of_disagreement(intake, run.result)
     return run.result
 
@@ -125,20 +125,20 @@ class _Run:
     job: str | None
     result: Imported = field(default_factory=Imported)
 
-    def preview(self, events: Iterable[Event], negates: tuple[int, ...]) -> None:
+    def preview(self, batches: Iterable[EventBatch], negates: tuple[int, ...]) -> None:
         """Find what the import would change. Nothing is stored, and it does not go on record."""
-        self._read(events)
+        self._read(batches)
         changes: list[log.Change] = []
         for receipt in dry_run.receipts(self.store, self.spool, negates):
             self._count(receipt)
             changes += receipt.changes
         self.result.changes = log.merged(changes)
 
-    def carry_out(self, events: Iterable[Event], mark: Callable[[], str | None]) -> None:
+    def carry_out(self, batches: Iterable[EventBatch], mark: Callable[[], str | None]) -> None:
         """Store the events, and record how the import ended. It goes on record only once it has been read."""
         origin = None
         try:
-            self._read(events)
+            self._read(batches)
             origin = self._put_on_record(self._digest())
             self._store(origin)
         except first_timezone.TimezoneNeeded:
@@ -186,9 +186,9 @@ class _Run:
                 replacing.finish(connection, self.order.replaces, origin.id)
             import_table.finish(connection, origin.id, self.intake.counts, self.intake.status, watermark)
 
-    def _read(self, events: Iterable[Event]) -> None:
+    def _read(self, batches: Iterable[EventBatch]) -> None:
         """Read every event into the spool. An input that is too poor to replace an import is refused."""
-        self.spool.add(events)
+        self.spool.add(batches)
         replaced = self.order.replaces
         if not replaced:
             return

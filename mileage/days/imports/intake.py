@@ -1,22 +1,25 @@
 """Reading inputs for `import` and `publish`, and telling the user what was made of them."""
 
+from __future__ import annotations
+
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import GTFS, source_name
 from mileage.core.messages import SPACE, Message, counted, joined
-from mileage.core.point import Event
 from mileage.days.imports.bad_rows import LISTED_ROWS, BadRows
 from mileage.days.imports.import_table import DONE, FAILED, PARTIAL, Counts, ImportPeriod
 from mileage.days.imports.notes import troubling, warning
 from mileage.inputs.columns import UnfitHeader
+from mileage.inputs.event_batch import EventBatch
 from mileage.inputs.files.no_header import NoHeader
 from mileage.inputs.files.opening import STDIN, find_files, naming, open_tables, shown_name
 from mileage.inputs.files.table import Rows, Table
@@ -24,12 +27,15 @@ from mileage.inputs.headers_seen import HeadersSeen, advice_despite_points
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.plates import Sightings
 from mileage.inputs.reading import Reading
-from mileage.inputs.routes import Routes
 from mileage.inputs.words import located
+
+if TYPE_CHECKING:
+    from mileage.inputs.routes import Routes
 
 PROGRESS_EVERY_ROWS = 10_000
 LINES_IN_A_REFUSAL = 3
 _NO_END_MS = 1 << 62
+_ALL_TIMES = range(_NO_END_MS)
 _FEED_AS_FILE = Message(
     "these points get the source file; to join a polled feed's days, give --source {source}",
     on_web='these points get the source file; to join a polled feed\'s days, set "Source" to {source}',
@@ -110,8 +116,8 @@ class Intake:
             self.say(Message("{name}: passed over, since its name is of no known format", name=shown_name(file)))
         return files
 
-    def from_files(self, files: list[Path], on_progress: Callable[[int, int], None]) -> Iterator[Event]:
-        """Yield the events of each file in turn. One that cannot be read is reported, and the others still load.
+    def from_files(self, files: list[Path], on_progress: Callable[[int, int], None]) -> Iterator[EventBatch]:
+        """Yield each file's events, many at a time. A file that cannot be read is reported, and the others still load.
 
         `on_progress` takes how many bytes have been read, and of how many.
         """
@@ -128,7 +134,7 @@ class Intake:
                 self._report_failed_input(error, points_taken=self.read - read_before)
             done_bytes += size
 
-    def from_table(self, name: str, table: Table) -> Iterator[Event]:
+    def from_table(self, name: str, table: Table) -> Iterator[EventBatch]:
         """Yield those of a table's events that are in scope. `name` is what the lines for the user call its input."""
         reading = Reading(table, self.mapping, self._zone, self.plates, self.routes)
         self.units.setdefault(name, {}).update(reading.units)
@@ -141,17 +147,13 @@ class Intake:
                 line = Message("{name}, {place}: {fault}", name=name, place=place, fault=error.message)
                 self.say(troubling(line))
 
-        times_in_scope = self._times_in_scope
-        read_before = self.read
-        for event in reading.events(on_bad_row):
-            if self.read == read_before:  # by the first event, every row has been read
-                self.offsets_ms |= reading.offsets_ms
-            self.read += 1
-            _, _, _, point = event
-            if point.time_ms in times_in_scope:
-                yield event
-            else:
-                self.counts.out_of_scope += 1
+        for batch in reading.batches(on_bad_row):
+            self.offsets_ms |= reading.offsets_ms  # by the first event, every row has been read
+            self.read += len(batch)
+            in_scope = batch if self._times_in_scope == _ALL_TIMES else batch.within(self._times_in_scope)
+            self.counts.out_of_scope += len(batch) - len(in_scope)
+            if in_scope:
+                yield in_scope
 
         if reading.passed_over:
             self.passed_over += reading.passed_over
@@ -178,7 +180,7 @@ class Intake:
 
     def _from_file(
         self, file: Path, stream: IO[bytes], watch: Callable[[Rows, IO[bytes]], Rows] | None
-    ) -> Iterator[Event]:
+    ) -> Iterator[EventBatch]:
         """Yield one file's events. If it has none, the error says why, or which of our lists the file is."""
         name = shown_name(file)
         read_before = self.read
@@ -241,9 +243,12 @@ def _opened(file: Path) -> AbstractContextManager[IO[bytes]]:
 def _with_progress(
     earlier_bytes: int, total_bytes: int, on_progress: Callable[[int, int], None], rows: Rows, stream: IO[bytes]
 ) -> Rows:
-    """Yield the same rows, and now and then report how far the stream has been read."""
-    for row in rows:
-        row_number = row[0]
-        if row_number % PROGRESS_EVERY_ROWS == 0 and not stream.closed:
-            on_progress(earlier_bytes + stream.tell(), total_bytes)
-        yield row
+    """Give the same rows, and now and then report how far the stream has been read."""
+
+    def in_parts() -> Iterator[Rows]:
+        for first in rows:
+            yield chain([first], islice(rows, PROGRESS_EVERY_ROWS - 1))
+            if not stream.closed:
+                on_progress(earlier_bytes + stream.tell(), total_bytes)
+
+    return chain.from_iterable(in_parts())

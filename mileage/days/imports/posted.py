@@ -11,6 +11,7 @@ from mileage.days.imports.importing import Imported, Order, import_events
 from mileage.days.imports.intake import Intake
 from mileage.days.imports.notes import troubling, warning
 from mileage.days.store import Store
+from mileage.inputs.event_batch import in_batches
 from mileage.inputs.mapping import FIELDS
 from mileage.inputs.numbers import read_number
 from mileage.inputs.rows import RowReader
@@ -58,7 +59,7 @@ def import_objects(store: Store, intake: Intake, objects: Sequence[object], orde
     intake.offsets_ms |= reader.times.offsets_ms
     for doubt in doubts_about(events, [], intake.mapping).warnings:
         intake.say(troubling(warning(doubt.fact)))  # its advice is for files
-    return import_events(store, intake, counted(len(events), "posted point"), events, order)
+    return import_events(store, intake, counted(len(events), "posted point"), in_batches(events), order)
 
 
 def _event(reader: RowReader, fields: object, now_ms: int) -> Event:

@@ -7,12 +7,12 @@ from datetime import date
 from itertools import groupby
 from operator import itemgetter
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 from mileage.core import identity
-from mileage.core import point as packing
 from mileage.core.calendar import QUARTER_HOUR_MS, Calendar
-from mileage.core.point import Arrival, Event, PackedArrival
+from mileage.core.point import Arrival, PackedArrival
+from mileage.inputs.event_batch import EventBatch
 
 Key = tuple[str, str, date]
 """A source, a vehicle's folded key, and a date."""
@@ -27,6 +27,7 @@ BATCH_DAYS = 1000
 MAX_BATCH_POINTS = 250_000
 """At this many points a batch ends even in the middle of a day."""
 
+_NONE_YET = date.min, None
 _decode = msgpack.Decoder(Arrival).decode
 
 
@@ -40,31 +41,17 @@ class Spool:
         self._buffer: dict[Key, PackedArrival] = {}
         self._ended: list[tuple[Key, PackedArrival]] = []
         """What waits for the disk too, but takes no more points."""
+        self._latest: dict[str, tuple[date, PackedArrival]] = {}
+        """Where each vehicle's latest point went. Most go there again, and this is quicker than making their key."""
+        self._quarter = -1
+        self._day = date.min
+        """The quarter of an hour that the latest point was in, and its date."""
         self.points = 0
 
-    def add(self, events: Iterable[Event]) -> None:
+    def add(self, batches: Iterable[EventBatch]) -> None:
         """Take the events in. No more than a buffer's worth stays in memory."""
-        buffer = self._buffer
-        quarter = -1
-        day = date.min
-        for source, vehicle, phone, point in events:
-            if point.time_ms // QUARTER_HOUR_MS != quarter:  # in every zone, dates change on a quarter of an hour
-                quarter = point.time_ms // QUARTER_HOUR_MS
-                day = self._calendar.date_of(point.time_ms)
-            key = source, identity.folded(vehicle), day
-            arrival = buffer.get(key)
-            if arrival is not None and len(arrival.vehicle) != len(vehicle):
-                self._ended.append((key, buffer.pop(key)))  # two paddings of a phone may be stored apart
-                arrival = None
-            if arrival is None:
-                if len(buffer) + len(self._ended) >= BUFFER_DAYS:
-                    self._spill()
-                arrival = PackedArrival(source, vehicle, phone, bytearray())
-                buffer[key] = arrival
-            packing.pack_into(arrival, phone, point)
-            self.points += 1
-            if self.points % BUFFER_POINTS == 0 or arrival.points == BATCH_POINTS:
-                self._spill()
+        for batch in batches:
+            self._add(batch.sources, batch.vehicles, batch.phones, batch.times_ms, batch.points)
 
     def batches(self) -> Iterator[list[Arrival]]:
         """Yield batches of whole days, so that each day is folded once, and of whole vehicles where that is near."""
@@ -100,6 +87,49 @@ class Spool:
     def close(self) -> None:
         self._disk.close()
 
+    def _add(
+        self, sources: list[str], vehicles: list[str], phones: list[str], times_ms: list[int], points: list[Raw]
+    ) -> None:
+        buffer_points = BUFFER_POINTS  # as locals, these are C numbers once compiled
+        batch_points = BATCH_POINTS
+        quarter_ms = QUARTER_HOUR_MS
+        for index in range(len(points)):
+            time_ms = times_ms[index]
+            if time_ms // quarter_ms != self._quarter:  # in every zone, dates change on a quarter of an hour
+                self._quarter = time_ms // quarter_ms
+                self._day = self._calendar.date_of(time_ms)
+
+            source = sources[index]
+            vehicle = vehicles[index]
+            phone = phones[index]
+            latest_day, arrival = self._latest.get(vehicle, _NONE_YET)
+            if arrival is None or latest_day != self._day or arrival.source != source:
+                arrival = self._arrival_for(source, vehicle, phone, self._day)
+                self._latest[vehicle] = self._day, arrival
+
+            arrival.packed += points[index]
+            arrival.points += 1
+            if phone:
+                arrival.phone = phone
+            self.points += 1
+            if self.points % buffer_points == 0 or arrival.points == batch_points:
+                self._spill()
+
+    def _arrival_for(self, source: str, vehicle: str, phone: str, day: date) -> PackedArrival:
+        """Find the arrival that takes a vehicle's points of this day, or begin one."""
+        key = source, identity.folded(vehicle), day
+        arrival = self._buffer.get(key)
+        if arrival is not None and len(arrival.vehicle) != len(vehicle):
+            self._ended.append((key, self._buffer.pop(key)))  # two paddings of a phone may be stored apart
+            self._latest.clear()
+            arrival = None
+        if arrival is None:
+            if len(self._buffer) + len(self._ended) >= BUFFER_DAYS:
+                self._spill()
+            arrival = PackedArrival(source, vehicle, phone, bytearray())
+            self._buffer[key] = arrival
+        return arrival
+
     def _spill(self) -> None:
         """Move all that is in memory to disk, under a text that sorts by source, vehicle and date."""
         rows = (
@@ -109,6 +139,7 @@ class Spool:
         self._disk.executemany("INSERT INTO part VALUES (?, ?)", rows)
         self._buffer.clear()
         self._ended.clear()
+        self._latest.clear()
 
 
 class _Batch:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
-from msgspec import msgpack, structs
+from msgspec import Raw, Struct, msgpack, structs
 
 from mileage.core.errors import BadPoint
 from mileage.core.messages import Message
@@ -16,20 +16,17 @@ from mileage.inputs.clocks.jumps import Jumps
 from mileage.inputs.clocks.repeated_hour import RepeatedHour
 from mileage.inputs.clocks.rollover import DAY_MS, ROLLOVER_MS
 from mileage.inputs.clocks.shifts import shifts
+from mileage.inputs.event_batch import BATCH_EVENTS, EventBatch, in_batches, one_by_one
 
 Row = tuple[int, Event, int]
 """A row's number, its event, and `twice_ms`. It is a plain tuple because one is made for every row.
 
 If the row's wall time came twice, its event is in the first pass, and `twice_ms` is how much later the second pass was.
-For any other row `twice_ms` is 0.
+For any other row `twice_ms` is 0. All rows of one input have the same source.
 """
 
-ROWS_IN_MEMORY = 1000
-"""Few enough to stay in the processor's cache."""
 _SPOOLED_BYTES = 8 << 20
 _MAX_NEIGHBOURS = 10
-
-_decode = msgpack.Decoder(list[Row]).decode
 
 
 @dataclass(slots=True)
@@ -43,7 +40,10 @@ class MovedRows:
 class _Clock:
     """What the first pass learns about one vehicle's clock, and how far the second pass has got."""
 
-    def __init__(self, first: Point) -> None:
+    def __init__(self, place: int, source: str, first: Point) -> None:
+        self.place = place
+        """How many vehicles came before this one."""
+        self.source = source
         self.jumps = Jumps(first)
         self.hours: dict[int, RepeatedHour] = {}
         """Each under the time of its first row."""
@@ -105,6 +105,35 @@ class _Clock:
         return twice_ms if row in second_pass else 0
 
 
+class _Rows:
+    """Rows that the first pass has seen, column by column, with the place of its clock for each vehicle."""
+
+    def __init__(self) -> None:
+        self.numbers: list[int] = []
+        self.twice_ms: list[int] = []
+        self.places: list[int] = []
+        self.phones: list[str] = []
+        self.times_ms: list[int] = []
+        self.points: list[Point] = []
+
+    def pack(self) -> bytes:
+        return msgpack.encode((self.numbers, self.twice_ms, self.places, self.phones, self.times_ms, self.points))
+
+
+class _PackedRows(Struct, array_like=True):
+    """`_Rows`, as the second pass reads them back. It unpacks the first two columns only for a repair."""
+
+    numbers: Raw
+    twice_ms: Raw
+    places: list[int]
+    phones: list[str]
+    times_ms: list[int]
+    points: list[Raw]
+
+
+_decode = msgpack.Decoder(_PackedRows).decode
+
+
 class ClockRepair:
     """Repairs the times of one input. With `keep_times`, it only settles the repeated hours."""
 
@@ -117,7 +146,13 @@ class ClockRepair:
         self._clocks: dict[str, _Clock] = {}
 
     def events(self, rows: Iterable[Row]) -> Iterator[Event]:
-        """Give the rows' events in the same order, with their times repaired. All rows are read before any is given.
+        """Give the events of `batches`, one by one."""
+        return one_by_one(self.batches(rows))
+
+    def batches(self, rows: Iterable[Row]) -> Iterator[EventBatch]:
+        """Give the rows' events in the same order, with their times repaired, in batches that are never empty.
+
+        All rows are read before any is given.
 
         A row whose time stays unusable goes to `on_bad_row`. If reading fails, the rows before the fault are still
         given, and then it is raised.
@@ -135,33 +170,51 @@ class ClockRepair:
         """The first pass. It writes the rows to `spool` in batches, and adds each batch's bytes to `batch_sizes`."""
         clocks = self._clocks
         while True:
-            batch: list[Row] = []
+            batch = _Rows()
             try:
-                for row in islice(rows, ROWS_IN_MEMORY):
-                    batch.append(row)
-                    _watch_row(clocks, row)
+                for row in islice(rows, BATCH_EVENTS):
+                    _watch_row(clocks, row, batch)
             finally:
-                batch_sizes.append(spool.write(msgpack.encode(batch)))
-            if len(batch) < ROWS_IN_MEMORY:
+                batch_sizes.append(spool.write(batch.pack()))
+            if len(batch.points) < BATCH_EVENTS:
                 return
 
-    def _repaired(self, spool: IO[bytes], batch_sizes: list[int]) -> Iterator[Event]:
+    def _repaired(self, spool: IO[bytes], batch_sizes: list[int]) -> Iterator[EventBatch]:
         """The second pass, over the rows in `spool`."""
         to_repair = self._plan()
+        clocks = list(self._clocks.values())
+        vehicle_at = list(self._clocks)
         spool.seek(0)
         for size in batch_sizes:
-            for number, event, twice_ms in _decode(spool.read(size)):
-                source, vehicle, phone, point = event
-                try:
-                    if to_repair and vehicle in to_repair:
-                        point = self._shifted(number, vehicle, point, twice_ms)
-                        event = source, vehicle, phone, point
-                    if point.time_ms > self._now_ms:
-                        check_clock(point.time_ms, self._now_ms)
-                except BadPoint as error:
-                    self._on_bad_row(number, error)
-                else:
-                    yield event
+            rows = _decode(spool.read(size))
+            if not rows.points:
+                continue
+            sources = [clocks[0].source] * len(rows.points)
+            vehicles = [vehicle_at[place] for place in rows.places]
+            batch = EventBatch(sources, vehicles, rows.phones, rows.times_ms, rows.points)
+            if to_repair.isdisjoint(vehicles) and max(rows.times_ms) <= self._now_ms:
+                yield batch
+            else:
+                yield from self._row_by_row(rows, batch, to_repair)
+
+    def _row_by_row(self, rows: _PackedRows, batch: EventBatch, to_repair: set[str]) -> Iterator[EventBatch]:
+        """Repair and check each time. The events before a bad row are given before that is reported."""
+        good: list[Event] = []
+        numbers = msgpack.decode(rows.numbers)
+        every_twice_ms = msgpack.decode(rows.twice_ms)
+        for number, event, twice_ms in zip(numbers, batch.events(), every_twice_ms, strict=True):
+            source, vehicle, phone, point = event
+            try:
+                if vehicle in to_repair:
+                    point = self._shifted(number, vehicle, point, twice_ms)
+                check_clock(point.time_ms, self._now_ms)
+            except BadPoint as error:
+                yield from in_batches(good)
+                good = []
+                self._on_bad_row(number, error)
+            else:
+                good.append((source, vehicle, phone, point))
+        yield from in_batches(good)
 
     def _plan(self) -> set[str]:
         """Plan each clock's shifts, and give the vehicles whose rows need any."""
@@ -187,16 +240,22 @@ class ClockRepair:
         return structs.replace(point, time_ms=point.time_ms + shift_ms)
 
 
-def _watch_row(clocks: dict[str, _Clock], row: Row) -> None:
-    """Show a row to its vehicle's clock."""
-    _, (_, vehicle, _, point), twice_ms = row
+def _watch_row(clocks: dict[str, _Clock], row: Row, batch: _Rows) -> None:
+    """Show a row to its vehicle's clock, and add it to the batch."""
+    number, (source, vehicle, phone, point), twice_ms = row
     clock = clocks.get(vehicle)
     if clock is None:
         previous_ms = 0
-        clock = _Clock(point)
+        clock = _Clock(len(clocks), source, point)
         clocks[vehicle] = clock
     else:
         previous_ms = clock.jumps.last.time_ms
         clock.jumps.add(point)
     if twice_ms or clock.open_hour:
         clock.watch_repeated_hour(point, twice_ms, previous_ms)
+    batch.numbers.append(number)
+    batch.places.append(clock.place)
+    batch.phones.append(phone)
+    batch.times_ms.append(point.time_ms)
+    batch.points.append(point)
+    batch.twice_ms.append(twice_ms)

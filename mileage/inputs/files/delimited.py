@@ -30,18 +30,22 @@ _PADDING = re.compile(r"(?<![\w.\0])\0++|(?<!\0)\0++(?![\w.])")
 def read_lines(stream: IO[bytes], encoding: str | None, allowance: Allowance) -> Iterator[str]:
     """Give the lines with their ends and without any padding, and charge each to the allowance."""
     text = io.TextIOWrapper(stream, encoding=encoding or "utf-8-sig", newline="")
-    number = 0
-    while line := text.readline(MAX_LINE_CHARS + 1):
-        number += 1
+    readline = partial(text.readline, MAX_LINE_CHARS + 1)
+    for number, line in enumerate(iter(readline, ""), 1):
         if len(line) > MAX_LINE_CHARS:
             message = Message("line {number} is longer than {most:,} characters", number=number, most=MAX_LINE_CHARS)
             raise MileageError(message)
-        allowance.spend(CHARACTERS, len(line))
-        if "\0" in line:
-            allowance.spend(VALUES, line.count("\0") // 10)
-            line = _PADDING.sub("", line)
-        allowance.spend(VALUES, 1)
-        yield line
+        yield _charged(line, allowance)
+
+
+def _charged(line: str, allowance: Allowance) -> str:
+    """Charge a line to the allowance, and give it without its padding."""
+    allowance.spend(CHARACTERS, len(line))
+    if "\0" in line:
+        allowance.spend(VALUES, line.count("\0") // 10)
+        line = _PADDING.sub("", line)
+    allowance.spend(VALUES, 1)
+    return line
 
 
 def open_delimited(
@@ -80,18 +84,43 @@ def _fit(lines: list[str], separator: str) -> tuple[int, int]:
 
 
 def _rows(lines: Iterable[str], separator: str) -> Rows:
+    """Split the lines at the separator. From the first that takes more than that, the slower `csv` does it."""
+    lines = iter(lines)
+    padded_separator = separator + " "
+    for number, line in enumerate(lines, 1):
+        if not _is_plain(line, padded_separator):
+            yield from _rows_by_csv(chain([line], lines), separator, number)
+            return
+        yield number, _split(line, separator)
+
+
+def _is_plain(line: str, padded_separator: str) -> bool:
+    """Whether the line has no quote and no space before a cell, and is too short to pass any limit."""
+    if len(line) >= MAX_COLUMNS or '"' in line:
+        return False
+    return " " not in line or not (line.startswith(" ") or padded_separator in line)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    text = line.rstrip("\r\n")
+    return text.split(separator) if text else []
+
+
+def _rows_by_csv(lines: Iterable[str], separator: str, first_number: int) -> Rows:
     """A quoted cell may span lines, so a row has the number of its first."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
-    line = 0
+    lines_read = 0
     try:
         for cells in reader:
-            if reader.line_num - line > HEADER_WITHIN:
+            if reader.line_num - lines_read > HEADER_WITHIN:
                 raise csv.Error(Message("a quote is never closed"))
-            yield line + 1, cells if len(cells) <= MAX_COLUMNS else _too_wide(cells)
-            line = reader.line_num
+            yield first_number + lines_read, cells if len(cells) <= MAX_COLUMNS else _too_wide(cells)
+            lines_read = reader.line_num
     except csv.Error as error:
         message = Message(
-            "line {line} cannot be split into cells ({error}): check its quotes", line=line + 1, error=cause_of(error)
+            "line {line} cannot be split into cells ({error}): check its quotes",
+            line=first_number + lines_read,
+            error=cause_of(error),
         )
         raise MileageError(message) from None
 

@@ -11,16 +11,16 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
-from mileage.core.errors import BadPoint, MileageError
+from mileage.core.errors import MileageError
 from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs.columns import looks_like_header
-from mileage.inputs.files.allowance import CELLS, ROWS, Allowance
+from mileage.inputs.files.allowance import Allowance
 from mileage.inputs.files.delimited import open_delimited, read_lines
 from mileage.inputs.files.freematics import is_freematics, open_freematics
 from mileage.inputs.files.no_header import NoHeader
 from mileage.inputs.files.other_files import refuse_by_ending
 from mileage.inputs.files.seeking import seekable
-from mileage.inputs.files.table import HEADER_WITHIN, IsHeader, Rows, Table
+from mileage.inputs.files.table import HEADER_WITHIN, IsHeader, Table
 from mileage.inputs.files.track_names import TrackNames
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.words import located
@@ -71,7 +71,7 @@ def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHe
     """
     allowance = Allowance()
     for table in _tables(path, stream, mapping, is_header, allowance):
-        yield table._replace(rows=_counted(table, allowance), allowance=allowance)
+        yield table._replace(rows=allowance.charging(table.rows, len(table.header)), allowance=allowance)
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:
@@ -80,17 +80,6 @@ def _visible_files(folder: Path) -> Iterator[Path]:
         is_hidden = any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
         if file.is_file() and not is_hidden:
             yield file
-
-
-def _counted(table: Table, allowance: Allowance) -> Rows:
-    """Give the rows, and charge each to the allowance. One that is short or bad costs as much as the header."""
-    width = len(table.header)
-    spend = allowance.spend
-    for row in table.rows:
-        _, cells = row
-        spend(ROWS, 1)
-        spend(CELLS, width if isinstance(cells, BadPoint) or len(cells) < width else len(cells))
-        yield row
 
 
 def _tables(

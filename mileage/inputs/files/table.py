@@ -113,6 +113,8 @@ def is_empty(cells: Cells) -> bool:
 
 def is_blank(cells: Cells) -> bool:
     """Say whether no cell holds more than spaces."""
+    if cells and isinstance(cells[0], str) and cells[0].strip():  # the first cell mostly settles it
+        return False
     return is_empty(cells) or not any(as_names(cells))
 
 

@@ -134,7 +134,7 @@ class Book:
                 text = ""
             elif not parent.endswith("/rph"):  # a guide to its pronunciation
                 text = (text + run)[:KEPT_TEXT_CHARS]
-        self.allowance.spend(VALUES, own_allowance.spent[VALUES] // 2)
+        self.allowance.spend(VALUES, own_allowance.spent(VALUES) // 2)
 
 
 class _Metered:
