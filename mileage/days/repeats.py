@@ -58,7 +58,7 @@ def stored_around(tx: DayTransaction, received: dict[DayKey, list[Point]]) -> It
 
 def additions(key: DayKey, chunks: list[Chunk], points: list[Point], origin: int) -> Additions:
     """Compare points of this origin with the chunks that `stored_around` gave for them. It stores nothing."""
-    if not chunks and is_ascending(points):
+    if not chunks and (is_ascending(points) or is_ascending(points[::-1])):  # so no point repeats another
         return Additions(points, points, points)
 
     standing = tracks.standing(key, chunks)
