@@ -1,34 +1,39 @@
 """Making each day's figure what its source's timeline has of it, with what adjustments and readings book.
 
-All of it is assigned and never added, so a second call changes nothing.
+All of it is assigned and never added, so a second call changes nothing. A change books only the days that it can reach,
+which `locked_vehicle` finds.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from mileage.billing.months import Dates
 from mileage.changes.change_queue import Cause
 from mileage.core.calendar import QUARTER_HOUR_MS
-from mileage.corrections import correction_table
 from mileage.corrections.booked_days import booked_days
 from mileage.corrections.correction_table import Correction, CorrectionKind
-from mileage.days import day_table
+from mileage.corrections.locked_vehicle import Checked, LockedVehicle, corrected
 from mileage.days.day import Day, DayKey
 from mileage.days.day_table import Span
+from mileage.days.locked_source import ALL_DATES, edited_by_vehicle, spanning
 from mileage.days.transaction import DayTransaction
 from mileage.distance.day_pieces import Outline
 from mileage.distance.pieces import BEGINNING_MS, END_MS
 from mileage.distance.shifts import Shift
-from mileage.timeline import reading_checks
 from mileage.timeline.loaded_days import LoadedDays
+from mileage.timeline.reading_checks import SourceChecks
 from mileage.timeline.source_timeline import SourceTimeline
-from mileage.timeline.vehicle_days import VehicleDays
 from mileage.vehicles import handover_sides
 
 STEADY_AFTER_MS = 3_600_000
 """Live points this long after a reading hardly move it on the timeline, so they leave it to the day's compaction."""
+SMALL_STEP_MS = 300_000
+"""Until then, a write that changes no more than this of the time after the reading leaves it to that hour's end."""
 
+Changed = list[tuple[str, date]]
+"""Vehicles, each with a date on which its days, its corrections or its handovers have changed."""
 _Shifts = dict[DayKey, tuple[Shift, ...]]
 
 
@@ -40,30 +45,46 @@ class Neighbourhood(NamedTuple):
     """All of its loaded days, in order, as far as the nearest day with edges on each side."""
 
 
-def follow(
-    tx: DayTransaction, neighbourhoods: Mapping[tuple[str, str], Neighbourhood], with_handovers: set[str]
-) -> None:
+def follow(tx: DayTransaction, neighbourhoods: Mapping[tuple[str, str], Neighbourhood], handed_over: Changed) -> None:
     """Bring the days in line after a change. The neighbourhoods go by source and vehicle.
 
-    All of a vehicle's days are booked again if its handovers were measured again, or if one of its readings may notice.
+    A vehicle is booked again if one of its handovers has changed, or if one of its readings may notice. Any other needs
+    only its shifts, and no more days than are loaded.
     """
-    noticing = {key.vehicle for key in tx.changed_from_ms if _may_be_noticed(tx, key)} if tx.corrected else set()
-    noticing |= with_handovers
+    to_book = list(handed_over)
+    if tx.corrected:
+        to_book += [(key.vehicle, key.date) for key in tx.changed_from_ms if _may_be_noticed(tx, key)]
+    booked_vehicles = {vehicle for vehicle, _ in to_book}
     wanted = _Shifts()
     for (source, vehicle), (changed, keys) in neighbourhoods.items():
-        if vehicle not in noticing and _may_have_shifts(tx, vehicle, keys):
-            has_handovers = any(tx.days[key].handed for key in keys)
-            days = LoadedDays(tx, keys)
-            timeline = SourceTimeline(_vehicle(tx, vehicle, [source], has_handovers), source, days)
-            wanted |= _shifts(tx, vehicle, timeline, keys, _with_open_ends(days.outlines, changed))
+        if vehicle not in booked_vehicles and _may_have_shifts(tx, vehicle, keys):
+            wanted |= _shifts_around(tx, vehicle, source, changed, keys)
     _assign_shifts(tx, wanted)
-    book(tx, noticing)
+    book_around(tx, to_book)
+
+
+def book_around(tx: DayTransaction, changed: Changed, has_changed_readings: bool = False) -> dict[str, Checked]:
+    """Work out afresh what is shifted and booked to the days that a change reaches, and edit those where it differs.
+
+    The days that the transaction has changed so far count as changed too. Returns each vehicle's checks.
+    """
+    if not changed:
+        return {}
+    dates_by_vehicle = defaultdict[str, list[date]](list)
+    for vehicle, day in changed:
+        dates_by_vehicle[vehicle].append(day)
+    edited = edited_by_vehicle(tx)
+    found = {}
+    for vehicle, dates in sorted(dates_by_vehicle.items()):
+        dates += [key.date for key in edited[vehicle] if key in tx.changed_from_ms]
+        found[vehicle] = LockedVehicle(tx, vehicle, edited[vehicle]).checked(spanning(dates), has_changed_readings)
+        _book_vehicle(tx, vehicle, found[vehicle])
+    return found
 
 
 def book(tx: DayTransaction, vehicles: Iterable[str]) -> None:
-    """Work out afresh what is shifted and booked to every day of these vehicles, and edit those where it differs."""
-    for vehicle in sorted(set(vehicles)):
-        _book_vehicle(tx, vehicle)
+    """As `book_around`, for every day of these vehicles."""
+    book_around(tx, [(vehicle, day) for vehicle in vehicles for day in ALL_DATES])
 
 
 def has_standstill(tx: DayTransaction, key: DayKey) -> bool:
@@ -72,20 +93,22 @@ def has_standstill(tx: DayTransaction, key: DayKey) -> bool:
     return until_ms > tx.store.calendar.midnight_ms(key.date)
 
 
-def may_hold_last_reading(tx: DayTransaction, key: DayKey) -> bool:
-    """Whether the vehicle's latest reading was taken on the day, or at one of its midnights."""
-    read_ms = tx.corrected.get((key.vehicle, CorrectionKind.READING))
+def with_last_readings(tx: DayTransaction, keys: Iterable[DayKey]) -> Changed:
+    """Those of the days that may hold their vehicle's latest reading, which later live points have left in place."""
     calendar = tx.store.calendar
-    return read_ms is not None and calendar.midnight_ms(key.date) <= read_ms <= calendar.end_ms(key.date)
+    found = []
+    for key in keys:
+        read_ms = tx.corrected.get((key.vehicle, CorrectionKind.READING))
+        if read_ms is not None and calendar.midnight_ms(key.date) <= read_ms <= calendar.end_ms(key.date):
+            found.append((key.vehicle, key.date))
+    return found
 
 
-def checked(tx: DayTransaction, vehicle: str, unstored: Iterable[Correction] = ()) -> list[reading_checks.SourceChecks]:
-    """Load all of a locked vehicle's days, and check its readings, with these further ones, against each source."""
-    keys = _keys_by_source(tx, vehicle)
-    corrected = _vehicle(tx, vehicle, list(keys), has_handovers=True)
-    corrected = corrected._replace(readings=[*corrected.readings, *unstored])
-    sources = [SourceTimeline(corrected, source, LoadedDays(tx, keys[source])) for source in corrected.sides]
-    return reading_checks.checked(corrected, sources)
+def checked(tx: DayTransaction, vehicle: str, unstored: Sequence[Correction]) -> list[SourceChecks]:
+    """Check these further readings of a locked vehicle, and those around them, against each source."""
+    dates = spanning(tx.store.calendar.date_of(reading.from_ms) for reading in unstored)
+    locked = LockedVehicle(tx, vehicle, edited_by_vehicle(tx)[vehicle])
+    return locked.checked(dates, has_changed_readings=True, unstored=unstored).sources
 
 
 def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
@@ -103,10 +126,18 @@ def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
         return changed_from_ms <= reading_day_ends_ms
     if changed_from_ms > reading_ms + STEADY_AFTER_MS:
         return False
-    has_only_todays_date = reading_ms > 1000 * tx.now_s + STEADY_AFTER_MS
+    if reading_ms < changed_from_ms and _is_a_small_step(day, changed_from_ms, reading_ms + STEADY_AFTER_MS):
+        return False  # an earlier report has placed it
+    is_at_midnight = reading_ms == calendar.midnight_ms(calendar.date_of(reading_ms))
+    has_only_todays_date = is_at_midnight and reading_ms > 1000 * tx.now_s
     if has_only_todays_date and _has_grown_only_a_little(day, changed_from_ms):
         return False  # or else each of today's points would book the vehicle
     return tx.summary(key).has_edges or day.estimate.first_ms < reading_day_ends_ms
+
+
+def _is_a_small_step(day: Day, changed_from_ms: int, limit_ms: int) -> bool:
+    """Whether only the day's last few minutes have changed, and it does not reach beyond the limit."""
+    return day.estimate.last_ms <= min(changed_from_ms + SMALL_STEP_MS, limit_ms)
 
 
 def _has_grown_only_a_little(day: Day, changed_from_ms: int) -> bool:
@@ -119,10 +150,21 @@ def _may_have_shifts(tx: DayTransaction, vehicle: str, keys: list[DayKey]) -> bo
     for day in map(tx.days.__getitem__, keys):
         if day.shifts or day.handed or (day.opening and day.opening.parts.total_mm > 0):
             return True
-    return (vehicle, CorrectionKind.STANDSTILL) in tx.corrected
+    return bool(keys) and has_standstill(tx, keys[0])
 
 
-def _with_open_ends(days: list[Outline], changed: Span) -> list[Outline | None]:
+def _shifts_around(tx: DayTransaction, vehicle: str, source: str, changed: Span, keys: list[DayKey]) -> _Shifts:
+    """The shifts of a neighbourhood, in which every reading keeps its place."""
+    has_handovers = any(tx.days[key].handed for key in keys)
+    sides = handover_sides.of_vehicles(tx.connection, [vehicle])[vehicle, source] if has_handovers else []
+    days = LoadedDays(tx, keys)
+    chain = _with_open_ends(days.outlines, Dates(changed.first, changed.last))
+    since = chain[0].date if chain[0] else ALL_DATES.first
+    timeline = SourceTimeline(corrected(tx, vehicle, {source: sides}, since), source, days)
+    return _shifts(tx, vehicle, timeline, keys, chain)
+
+
+def _with_open_ends(days: list[Outline], changed: Dates) -> list[Outline | None]:
     """The days, with None on each side on which the vehicle has none beyond the changed ones."""
     chain: list[Outline | None] = [*days]
     if not days or days[0].date >= changed.first:
@@ -132,46 +174,21 @@ def _with_open_ends(days: list[Outline], changed: Span) -> list[Outline | None]:
     return chain
 
 
-def _book_vehicle(tx: DayTransaction, vehicle: str) -> None:
-    of_sources = checked(tx, vehicle)
-    keys = _keys_by_source(tx, vehicle)
-    for checks in of_sources:
+def _book_vehicle(tx: DayTransaction, vehicle: str, checked: Checked) -> None:
+    first, last = checked.dates
+    for checks in checked.sources:
         source = checks.timeline.source
-        outlines = checks.timeline.days.page_at(BEGINNING_MS).days
+        keys = checked.keys[source]
         wanted = {DayKey(when, source, vehicle): booked for when, booked in booked_days(tx.store, checks).items()}
-        _assign_shifts(tx, _shifts(tx, vehicle, checks.timeline, keys[source], [None, *outlines, None]))
-        for key in {*keys[source], *wanted}:
-            if wanted.get(key) != (tx.days[key].booked if key in tx.days else None):
+        if source not in checked.ended:
+            outlines = checks.timeline.days.page_at(BEGINNING_MS).days
+            earlier = [day for day in outlines if day.date < first]
+            chain = _with_open_ends([*earlier[-1:], *outlines[len(earlier) :]], checked.dates)
+            _assign_shifts(tx, _shifts(tx, vehicle, checks.timeline, keys, chain))
+        for key in {*keys, *wanted}:
+            stored = tx.days[key].booked if key in tx.days else None
+            if first <= key.date <= last and wanted.get(key) != stored:
                 _edit(tx, key).booked = wanted.get(key)
-
-
-def _keys_by_source(tx: DayTransaction, vehicle: str) -> defaultdict[str, list[DayKey]]:
-    """Load all of a vehicle's days, and return each source's in order."""
-    tx.load(day_table.keys_of(tx.connection, vehicle, date.min, date.max))
-    keys = defaultdict[str, list[DayKey]](list)
-    for key in sorted(key for key in tx.days if key.vehicle == vehicle):
-        keys[key.source].append(key)
-    for adjustment in _corrections(tx, vehicle, CorrectionKind.ADJUSTMENT):
-        keys.setdefault(adjustment.source, [])
-    return keys
-
-
-def _vehicle(tx: DayTransaction, vehicle: str, sources: list[str], has_handovers: bool) -> VehicleDays:
-    """A locked vehicle's corrections and handovers. Only those that it has take a query."""
-    sides = handover_sides.of_vehicles(tx.connection, [vehicle]) if has_handovers else {}
-    return VehicleDays(
-        store=tx.store,
-        connection=tx.connection,
-        key=vehicle,
-        sides={source: sides.get((vehicle, source), []) for source in sources},
-        readings=_corrections(tx, vehicle, CorrectionKind.READING),
-        adjustments=_corrections(tx, vehicle, CorrectionKind.ADJUSTMENT),
-        standstills=_corrections(tx, vehicle, CorrectionKind.STANDSTILL),
-    )
-
-
-def _corrections(tx: DayTransaction, vehicle: str, kind: CorrectionKind) -> list[Correction]:
-    return correction_table.of_vehicle(tx.connection, kind, vehicle) if (vehicle, kind) in tx.corrected else []
 
 
 def _shifts(

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 
 from mileage.changes import change_queue
 from mileage.changes.change_queue import About, Note
+from mileage.core.calendar import Calendar
 from mileage.core.point import Point, span_ms
 from mileage.corrections import correction_schema
 from mileage.days import tracks
 from mileage.days.day import Day, DayKey
-from mileage.db.database import select_in
+from mileage.db.database import select, select_in
 from mileage.distance import counters
 
 READINGS_REACH_MS = 35 * 86_400_000
@@ -29,6 +30,10 @@ class CorrectionKind(StrEnum):
     ADJUSTMENT = "adjustment"
     SERVICE = "service"
     CALIBRATION = "calibration"
+
+
+ON_A_TIMELINE = (CorrectionKind.READING, CorrectionKind.ADJUSTMENT, CorrectionKind.STANDSTILL)
+"""The kinds that act on a timeline. The others act on points, or on nothing."""
 
 
 class Correction(NamedTuple):
@@ -62,6 +67,7 @@ class Correction(NamedTuple):
         return self.kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT) and self.from_ms < self.until_ms
 
 
+_BY_TIME = "/*! FORCE INDEX (mileage_correction_billed) */"
 _SELECT = f"SELECT {', '.join(Correction._fields)} FROM mileage_correction"
 
 
@@ -93,6 +99,44 @@ def read_kinds(
 def of_vehicle(connection: sa.Connection, kind: CorrectionKind, vehicle: str) -> list[Correction]:
     """The corrections of a kind that are billed to one vehicle, in order of time."""
     return read(connection, kind, [vehicle])[vehicle]
+
+
+def since(connection: sa.Connection, kinds: Sequence[CorrectionKind], vehicle: str, time_ms: int) -> list[Correction]:
+    """Those of a vehicle's corrections of these kinds that reach the instant or lie after it, in order of time."""
+    sql = f"{_SELECT} {_BY_TIME} WHERE billed_to = ? AND until_ms >= ? AND kind IN ({{keys}})"
+    rows = select_in(connection, sql, vehicle, time_ms, keys=[kind.value for kind in kinds])
+    return sorted(map(Correction._make, rows), key=lambda each: (each.from_ms, each.entry))
+
+
+def last_reading_before(connection: sa.Connection, vehicle: str, midnight_ms: int) -> int | None:
+    """The `from_ms` of the vehicle's last reading before a midnight, if it has any."""
+    sql = f"SELECT from_ms FROM mileage_correction {_BY_TIME} WHERE billed_to = ? AND kind = ?"
+    sql += " AND until_ms <= ? AND from_ms < ? ORDER BY until_ms DESC LIMIT 1"
+    rows = select(connection, sql, vehicle, CorrectionKind.READING.value, midnight_ms, midnight_ms)
+    return int(rows[0].from_ms) if rows else None
+
+
+def first_with_only_a_date(connection: sa.Connection, vehicle: str) -> int | None:
+    """The `from_ms` of the vehicle's first reading that has no time of day, if it has any."""
+    sql = f"SELECT from_ms FROM mileage_correction {_BY_TIME} WHERE billed_to = ? AND kind = ?"
+    sql += " AND from_ms < until_ms ORDER BY until_ms LIMIT 1"
+    rows = select(connection, sql, vehicle, CorrectionKind.READING.value)
+    return int(rows[0].from_ms) if rows else None
+
+
+def readings_near(connection: sa.Connection, calendar: Calendar, vehicle: str, time_ms: int) -> list[Correction]:
+    """The vehicle's readings from the last date that has any before the instant's own, in order of time."""
+    midnight_ms = calendar.midnight_ms(calendar.date_of(time_ms))
+    before_ms = last_reading_before(connection, vehicle, midnight_ms)
+    from_ms = midnight_ms if before_ms is None else calendar.midnight_ms(calendar.date_of(before_ms))
+    return [row for row in since(connection, [CorrectionKind.READING], vehicle, from_ms) if row.from_ms >= from_ms]
+
+
+def entered_under(connection: sa.Connection, key: str, from_ms: int) -> list[Correction]:
+    """The corrections that were entered under a key and begin at the instant or later, in the order of their entry."""
+    columns = correction_schema.corrections.c
+    query = sa.select(correction_schema.corrections).where(columns.vehicle_key == key, columns.from_ms >= from_ms)
+    return sorted(map(Correction._make, connection.execute(query)))
 
 
 def latest(connection: sa.Connection, vehicles: Iterable[str]) -> dict[tuple[str, str], int]:

@@ -1,6 +1,5 @@
 """Exclusions and services, and what every kind of entry shares. Each is one transaction, with its line in the log."""
 
-from datetime import date
 from math import isfinite
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from mileage.core.messages import COMMA, Message, joined
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.rows import correcting, enter
-from mileage.days import day_table
+from mileage.days import day_sources
 from mileage.days.imports.holders import Holder
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
@@ -113,7 +112,7 @@ def need_reason(author: Author) -> None:
 
 def sources_with_days(tx: DayTransaction, key: str) -> list[str]:
     """By name, and also those whose days all count toward another vehicle."""
-    return sorted({each.source for each in day_table.keys_of(tx.connection, key, date.min, date.max)})
+    return day_sources.sources_with_rows(tx.connection, [key])
 
 
 def _refuse_unknown_source(tx: DayTransaction, key: str, source: str) -> None:

@@ -96,16 +96,21 @@ def _for_each(store: Store, vehicles: Sequence[str], find: Callable[[_Snapshot, 
 
 def _reading_rows(stored: _Snapshot, vehicle: str) -> list[Row]:
     readings = correction_table.of_vehicle(stored.connection, CorrectionKind.READING, vehicle)
+    return reading_rows(stored.store.calendar, readings, checked(stored.store, stored.connection, vehicle))
+
+
+def reading_rows(calendar: Calendar, readings: list[Correction], of_sources: list[SourceChecks]) -> list[Row]:
+    """The rows of `checked_readings` for these readings of one vehicle, given its checks."""
     comparisons = defaultdict[int, list[Row]](list)
-    for checks in checked(stored.store, stored.connection, vehicle):
+    for checks in of_sources:
         for one in checks.compared:
             comparisons[one.reading.entry].append(_comparison(one.reading.settles, checks.timeline.source, one.check))
 
     not_compared: Row = {"source": None, "dashboard_km": None, "counted_km": None, "result": "not compared"}
     rows = []
     for reading in _in_order(readings):
-        time = _time_of(reading, stored.store.calendar)
-        row = {"id": reading.entry, "vehicle": vehicle, "time": time, "reading_km": reading.value_m / 1000}
+        time = _time_of(reading, calendar)
+        row = {"id": reading.entry, "vehicle": reading.billed_to, "time": time, "reading_km": reading.value_m / 1000}
         for comparison in comparisons[reading.entry] or [not_compared]:
             rows.append(row | comparison)
     return rows

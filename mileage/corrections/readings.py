@@ -1,7 +1,7 @@
 """Dashboard readings: alone one only checks, and one that settles books the difference."""
 
 from bisect import insort
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from operator import attrgetter
@@ -16,7 +16,7 @@ from mileage.core.point import check_clock, check_time
 from mileage.corrections import correction_table
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.entries import MAX_ODOMETER_KM, Done, done, in_metres
-from mileage.corrections.odometers import checked_readings
+from mileage.corrections.odometers import reading_rows
 from mileage.corrections.reading_refusals import contradicted, in_words, near, refuse_unless_it_fits
 from mileage.corrections.rows import correcting, follow, write
 from mileage.days.store import Store
@@ -41,6 +41,7 @@ _VERDICTS = {"settled": Message("settled"), "agrees": Message("it agrees"), "dis
 class _Added(NamedTuple):
     rows: list[Correction]
     changes: list[log.Change]
+    results: list[Row]
     problems: list[Message]
     """The rows that no longer fit, since something else was entered after they were checked."""
 
@@ -61,13 +62,12 @@ def add(store: Store, author: log.Author, reading: Reading, force: bool = False)
     key = stored_key(store, reading.vehicle, reading.time_ms, reading.time_ms)
     with correcting(store, key) as tx:
         row = _as_correction(tx, key, reading)
-        others = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, row.billed_to)
+        others = _stored_near(tx, row)
         refuse_unless_it_fits(tx, row, near(row, others, store.calendar))
         if not force and (faults := contradicted(tx, [row], others)):
             raise MileageError(faults[row.entry])
         tx.entry = _write(tx, author, row._replace(is_forced=force))
-        follow(tx, [row])
-    results = _results(store, {row.billed_to}, {tx.entry})
+        results = _follow(tx, [row._replace(entry=tx.entry)])
     return done(tx, *map(_verdict, results))
 
 
@@ -98,8 +98,7 @@ def add_all(
         new_count += len(added.rows)
         changes += added.changes
         notes += added.problems
-        results = _results(store, {row.billed_to for row in added.rows}, {row.entry for row in added.rows})
-        notes += [_verdict(result) for result in results if _is_notable(result, added.rows)]
+        notes += [_verdict(result) for result in added.results if _is_notable(result, added.rows)]
     return Done(entry, log.merged(changes), tuple(notes)), new_count
 
 
@@ -137,7 +136,8 @@ def _check_for_key(
 def _contradicted_ones(tx: DayTransaction, new: list[_New], accepted: _Unstored) -> Iterator[Message]:
     for vehicle in sorted({each.row.billed_to for each in new}):
         of_vehicle = [each for each in new if each.row.billed_to == vehicle]
-        stored = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, vehicle)
+        earliest = min([of_vehicle[0].row, *accepted[vehicle]], key=_from_ms)
+        stored = _stored_near(tx, earliest)
         faults = contradicted(tx, [each.row for each in of_vehicle], stored, accepted[vehicle])
         for each in of_vehicle:
             if fault := faults.get(each.row.entry):
@@ -154,8 +154,8 @@ def _add_for_key(store: Store, author: log.Author, key: str, readings: list[_Pla
             entry = _write(tx, its_author, each.row._replace(is_forced=force))
             rows.append(each.row._replace(entry=entry))
         tx.entry = author.part_of or 0
-        follow(tx, rows)
-    return _Added(rows, tx.changes, problems)
+        results = _follow(tx, rows)
+    return _Added(rows, tx.changes, results, problems)
 
 
 def _new_ones(
@@ -165,24 +165,30 @@ def _new_ones(
     new = list[_New]()
     problems = list[Message]()
     known = dict[str, list[Correction]]()  # by the vehicle that they are billed to, in order of time
+    unstored = Counter[str]()
     for place, reading in readings:
         try:
             row = _as_correction(tx, key, reading)
             vehicle = row.billed_to
             if vehicle not in known:
-                stored = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, vehicle)
-                known[vehicle] = sorted([*stored, *accepted[vehicle]], key=_from_ms)
+                known[vehicle] = sorted([*_stored_near(tx, row), *accepted[vehicle]], key=_from_ms)
             nearby = near(row, known[vehicle], tx.store.calendar)
             if any(_says_the_same(row, other) for other in nearby):
                 continue
-            row = row._replace(entry=-1 - len(known[vehicle]))
+            row = row._replace(entry=-1 - len(accepted[vehicle]) - unstored[vehicle])
             refuse_unless_it_fits(tx, row, nearby)
         except MileageError as error:
             problems.append(Message("{place}{error}", place=place, error=error))
         else:
             insort(known[vehicle], row, key=_from_ms)
+            unstored[vehicle] += 1
             new.append(_New(place, row, reading.reason))
     return new, problems
+
+
+def _stored_near(tx: DayTransaction, row: Correction) -> list[Correction]:
+    """The stored readings that the row, or any later one of its vehicle, may be compared with."""
+    return correction_table.readings_near(tx.connection, tx.store.calendar, row.billed_to, row.from_ms)
 
 
 def _from_ms(row: Correction) -> int:
@@ -231,9 +237,14 @@ def _until_ms(reading: Reading, calendar: Calendar) -> int:
     return calendar.end_ms(calendar.date_of(reading.time_ms)) if reading.has_only_a_date else reading.time_ms
 
 
-def _results(store: Store, vehicles: set[str], entries: set[int]) -> list[Row]:
-    """How the readings of these lines of the log compare with what was measured."""
-    return [row for row in checked_readings(store, sorted(vehicles)) if row["id"] in entries]
+def _follow(tx: DayTransaction, written: list[Correction]) -> list[Row]:
+    """Bring the days in line with these new readings, and return how they compare with what was measured."""
+    entries = {row.entry for row in written}
+    results = []
+    for checked in follow(tx, written).values():
+        readings = checked.vehicle.readings
+        results += [row for row in reading_rows(tx.store.calendar, readings, checked.sources) if row["id"] in entries]
+    return results
 
 
 def _is_notable(result: Row, added: list[Correction]) -> bool:

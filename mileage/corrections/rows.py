@@ -1,6 +1,6 @@
 """Entering and removing a correction's row, and bringing the days that it concerns in line."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 
@@ -9,8 +9,9 @@ from mileage.changes.log_periods import LogPeriod, Whose
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 from mileage.corrections import correction_table
-from mileage.corrections.booking import book
-from mileage.corrections.correction_table import Correction, CorrectionKind
+from mileage.corrections.booking import Changed, book_around
+from mileage.corrections.correction_table import ON_A_TIMELINE, Correction, CorrectionKind
+from mileage.corrections.locked_vehicle import Checked
 from mileage.days import day_table
 from mileage.days.day import DayKey
 from mileage.days.day_boundaries import assign_boundaries
@@ -51,26 +52,35 @@ def _log_periods(row: Correction) -> list[LogPeriod]:
     return []
 
 
-def follow(tx: DayTransaction, rows: list[Correction]) -> None:
-    """Bring the days in line after these corrections were written or deleted."""
+def follow(tx: DayTransaction, rows: list[Correction]) -> dict[str, Checked]:
+    """Bring the days in line after these corrections were written or deleted. Returns the booked vehicles' checks."""
     tx.reload_corrections()
-    to_book = set()
     for row in rows:
         if row.kind == CorrectionKind.EXCLUSION:
             refold_billed(tx, _days_with_points(tx, row))
-        elif row.kind == CorrectionKind.CALIBRATION:
-            follow_factors(tx, [row.billed_to])
-        elif row.kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT, CorrectionKind.STANDSTILL):
-            to_book.add(row.billed_to)
-    book(tx, to_book)
+    follow_factors(tx, rows)
+    return follow_on_timelines(tx, rows, [])
 
 
-def follow_factors(tx: DayTransaction, vehicles: Iterable[str]) -> None:
-    """Refold those days of these locked vehicles whose rules have other odometer factors than now stand.
+def follow_on_timelines(tx: DayTransaction, rows: list[Correction], handed_over: Changed) -> dict[str, Checked]:
+    """Book the days again around those of the corrections that act on a timeline, and around changed handovers."""
+    date_of = tx.store.calendar.date_of
+    changed = list(handed_over)
+    for row in rows:
+        if row.kind in ON_A_TIMELINE:
+            changed.append((row.billed_to, date_of(row.from_ms)))
+            changed.append((row.billed_to, date_of(row.until_ms)))
+    has_changed_readings = any(row.kind == CorrectionKind.READING for row in rows)
+    return book_around(tx, changed, has_changed_readings)
+
+
+def follow_factors(tx: DayTransaction, rows: list[Correction]) -> None:
+    """Refold the days that those of the corrections which are calibrations have given other odometer factors.
 
     Raises if one of them is sealed, and names the last such day.
     """
-    outdated = [key for vehicle in sorted(vehicles) for key in _days_with_other_factors(tx, vehicle)]
+    calibrations = [row for row in rows if row.kind == CorrectionKind.CALIBRATION]
+    outdated = sorted({key for row in calibrations for key in _days_with_other_factors(tx, row)})
     if sealed := [key for key in outdated if tx.days[key].is_sealed]:
         message = Message(
             "{vehicle} is sealed on {date}, with its track deleted: its odometer factor can change only after that day",
@@ -84,11 +94,13 @@ def follow_factors(tx: DayTransaction, vehicles: Iterable[str]) -> None:
         assign_boundaries(tx, outdated)
 
 
-def _days_with_other_factors(tx: DayTransaction, vehicle: str) -> list[DayKey]:
+def _days_with_other_factors(tx: DayTransaction, calibration: Correction) -> list[DayKey]:
     """A day in which no points count has no factors, and gets them with its first points."""
-    tx.load(day_table.keys_of(tx.connection, vehicle, date.min, date.max))
+    vehicle = calibration.billed_to
+    first = tx.store.calendar.date_of(calibration.from_ms)
+    tx.load(day_table.keys_of(tx.connection, vehicle, first, date.max))
     measured = [key for key, day in tx.days.items() if key.vehicle == vehicle and day.estimate.points]
-    return sorted(key for key in measured if tx.rules(tx.days[key]).odometer_factors != tx.factors_of_day(key))
+    return [key for key in measured if tx.rules(tx.days[key]).odometer_factors != tx.factors_of_day(key)]
 
 
 def _days_with_points(tx: DayTransaction, exclusion: Correction) -> list[DayKey]:

@@ -55,8 +55,7 @@ def assign_boundaries(
 
     if handed_over is None:
         handed_over = list(tx.changed_from_ms)
-    with_handovers = handovers.follow(tx, handed_over)
-    booking.follow(tx, neighbourhoods, with_handovers)
+    booking.follow(tx, neighbourhoods, handovers.follow(tx, handed_over))
 
 
 def _load_neighbourhoods(tx: DayTransaction, spans: dict[tuple[str, str], Span]) -> list[DayKey]:

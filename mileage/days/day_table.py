@@ -113,14 +113,6 @@ def nearest(
     return [DayKey(_as_date(day), source, vehicle) for (day,) in rows]
 
 
-def sources_with_rows(connection: sa.Connection, vehicles: list[str]) -> list[str]:
-    """Return every source in which any of the vehicles has a day, whether or not a report shows it."""
-    sources: set[str] = set()
-    for of_one_vehicle in sources_by_vehicle(connection, vehicles).values():
-        sources.update(of_one_vehicle)
-    return sorted(sources)
-
-
 def sources_by_vehicle(connection: sa.Connection, vehicles: list[str]) -> dict[str, dict[str, tuple[date, date]]]:
     """Return each vehicle's sources, with the first and the last date of each. A vehicle with no days has none."""
     found = {vehicle: dict[str, tuple[date, date]]() for vehicle in vehicles}

@@ -4,7 +4,7 @@ The key's day keeps the track, and names its owners in `counted_in` and `also_in
 names the key among its `members`. If the key changed hands during the day, each owner's `spans` say when it had it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from mileage.days.day import Day, DayKey, Spans, TrackState
 from mileage.days.transaction import DayTransaction
@@ -14,9 +14,12 @@ Owners = dict[str, Spans]
 """Each vehicle that a day counts toward, with its periods. A sole owner has none, since it has the whole day."""
 
 
-def of_bound(tx: DayTransaction, keys: Iterable[DayKey]) -> dict[DayKey, Owners]:
+def of_bound(tx: DayTransaction, keys: Collection[DayKey]) -> dict[DayKey, Owners]:
     """Return the owners, by the bindings, of those of the days that count toward another vehicle, wholly or in part."""
-    histories = bindings.histories(tx.connection, (key.vehicle for key in keys))
+    if not keys:
+        return {}
+    from_ms = tx.store.calendar.midnight_ms(min(keys).date)
+    histories = bindings.histories_since(tx.connection, (key.vehicle for key in keys), from_ms)
     if not histories:
         return {}
     tx.bindings |= histories

@@ -249,13 +249,8 @@ def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
     with_points = [key for key in {*keys, *owner_keys} if key in tx.days and tx.days[key].estimate.points]
     profile_table.ask_for(tx.connection, [key for key in with_points if not tx.days[key].is_sealed])
 
-    with_handovers = handovers.follow(tx, [*keys, *owner_keys])
-    booking.book(tx, with_handovers | _with_readings(tx, [*keys, *owner_keys]))
-
-
-def _with_readings(tx: DayTransaction, keys: list[DayKey]) -> set[str]:
-    """The vehicles whose readings may lie in these days. Live points that came long after one have left it in place."""
-    return {key.vehicle for key in keys if booking.may_hold_last_reading(tx, key)}
+    handed_over = handovers.follow(tx, [*keys, *owner_keys])
+    booking.book_around(tx, handed_over + booking.with_last_readings(tx, [*keys, *owner_keys]))
 
 
 def _seal(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
@@ -270,7 +265,7 @@ def _seal(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
         if key not in keys and set_aside.has(tx.connection, key):
             raise Unreadable(f"the day of its phone {key.vehicle}", "it is set aside too")
 
-    booking.book(tx, _with_readings(tx, to_seal))
+    booking.book_around(tx, booking.with_last_readings(tx, to_seal))
     profile_upkeep.before_sealing(tx, to_seal)
     tracks.delete(tx.connection, {key: tx.rewrite(key) for key in to_seal})
     cells.forget(tx.connection, to_seal)

@@ -10,6 +10,7 @@ A *position* is a number of metres along the timeline, with what was adjusted by
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -18,6 +19,26 @@ from mileage.distance.dashboard import MAX_KMH, TOLERANCE_M, Amount, Dashboard
 from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import Piece, total_m
 from mileage.distance.timing import reach_m
+
+
+class Basis(IntEnum):
+    """What gave a reading its position, in the order in which they are tried. It is stored."""
+
+    NOTHING = 0
+    OWN_TIME = 1
+    """Its time leaves it only one position."""
+    FITS_EARLIER = 2
+    FITS_LATER = 3
+    """It fits the reading before it, or the one after, which in the end goes back to a reading's own time."""
+    TERMINAL = 4
+    FITS_EARLIER_BY_TERMINAL = 5
+    FITS_LATER_BY_TERMINAL = 6
+    """It fits a neighbour, which in the end goes back to the terminal's odometer."""
+    NEAREST_EARLIER = 7
+    NEAREST_LATER = 8
+    """It fits a neighbour as nearly as it can."""
+    CHAIN = 9
+    """No reading of its chain has a position, so that all of them have a say."""
 
 
 class Place(NamedTuple):
@@ -30,6 +51,14 @@ class Place(NamedTuple):
     """How many metres of the silence around that instant had been driven by then, if it pins one."""
     unsure_m: int = 0
     """How far the vehicle drove on its date, if it has only that and the terminal does not tell when."""
+    basis: Basis = Basis.NOTHING
+    offset_m: int = 0
+    """How far its position lies beyond the first that its time allows."""
+
+    @property
+    def stands_for_earlier_readings(self) -> bool:
+        """Whether it says all that they have to say of later ones, so that `places` can go on from it."""
+        return self.basis not in (Basis.NOTHING, Basis.CHAIN)
 
 
 class Witnesses(NamedTuple):
@@ -79,6 +108,11 @@ class _Open:
     likely_share: float
     """How far through any time that is open to it the reading is taken to lie."""
     position_m: int | None = None
+    basis: Basis = Basis.NOTHING
+
+    def place(self, position_m: int, basis: Basis) -> None:
+        self.position_m = position_m
+        self.basis = basis
 
     @property
     def least_m(self) -> int:
@@ -109,31 +143,41 @@ class _Link(NamedTuple):
         return _Link(self.after, self.before, -self.apart_m, self.is_reported)
 
 
-def places(readings: Sequence[Dashboard], source: Witnesses) -> list[Place]:
+def places(readings: Sequence[Dashboard], source: Witnesses, first: Place | None = None) -> list[Place]:
     """Place each of the readings, which are `in_order`.
 
     A neighbour that it fits places a reading. Failing that, the terminal's odometer does, and then the nearest fit.
+
+    Earlier readings may be left out, if `first` is where the first of these lay with them. The result is then that of
+    all readings, provided that it comes to lie there again, and `stands_for_earlier_readings`.
     """
     opened = _opened(readings, source)
     if all(each.longest.earliest_ms == each.longest.latest_ms for each in opened):
-        return [Place(reading.entry, reading.from_ms) for reading in readings]
+        return [Place(reading.entry, reading.from_ms, basis=Basis.OWN_TIME) for reading in readings]
     _measure([stretch for each in opened for stretch in each.stretches], source)
     for each in opened:
         if each.least_m == each.most_m:
-            each.position_m = each.least_m
+            each.place(each.least_m, Basis.OWN_TIME)
     links = _links(opened, source.outlined)
     reported = [link for link in links if link.is_reported]
 
-    _pass_on(reported, only_fits=True)
+    def pass_on(some: Sequence[_Link], forwards: Basis, backwards: Basis, only_fits: bool) -> None:
+        if first and first.basis is forwards and opened[0].position_m is None:  # as the reading before it did
+            opened[0].place(opened[0].stretches[0].earliest_m + first.offset_m, forwards)
+        _pass_on(some, forwards, backwards, only_fits)
+
+    pass_on(reported, Basis.FITS_EARLIER, Basis.FITS_LATER, only_fits=True)
     for each in opened:
         if each.position_m is None and not each.reading.is_released:  # a billed month may have its share by time
-            each.position_m = _by_terminal(each, source.odometer_m)
-    _pass_on(reported, only_fits=True)
-    _pass_on(links, only_fits=False)
+            told_m = _by_terminal(each, source.odometer_m)
+            if told_m is not None:
+                each.place(told_m, Basis.TERMINAL)
+    pass_on(reported, Basis.FITS_EARLIER_BY_TERMINAL, Basis.FITS_LATER_BY_TERMINAL, only_fits=True)
+    pass_on(links, Basis.NEAREST_EARLIER, Basis.NEAREST_LATER, only_fits=False)
     for index, link in enumerate(links):
         if link.after.position_m is None:
             _place_first_of(links[index:])
-            _pass_on(links[index:], only_fits=False)
+            _pass_on(links[index:], Basis.CHAIN, Basis.CHAIN, only_fits=False)
     return [_as_place(each, source) for each in opened]
 
 
@@ -202,16 +246,22 @@ def _links(opened: list[_Open], outlined: Pieces) -> list[_Link]:
     return links
 
 
-def _pass_on(links: Sequence[_Link], only_fits: bool) -> None:
+def _pass_on(links: Sequence[_Link], forwards: Basis, backwards: Basis, only_fits: bool) -> None:
     """Let each reading that has a position place its neighbours: the later ones first, and then the earlier."""
-    backwards = [link.backwards() for link in reversed(links)]
-    for known, other, apart_m, _ in [*links, *backwards]:
-        if known.position_m is None or other.position_m is not None:
-            continue
-        position_m = known.position_m + apart_m
-        stretch = other.stretch_nearest(position_m)
-        if stretch.off_m(position_m) <= TOLERANCE_M or not only_fits:
-            other.position_m = stretch.nearest(position_m)
+    for link in links:
+        _pass_along(link, forwards, only_fits)
+    for link in reversed(links):
+        _pass_along(link.backwards(), backwards, only_fits)
+
+
+def _pass_along(link: _Link, basis: Basis, only_fits: bool) -> None:
+    known, other, apart_m, _ = link
+    if known.position_m is None or other.position_m is not None:
+        return
+    position_m = known.position_m + apart_m
+    stretch = other.stretch_nearest(position_m)
+    if stretch.off_m(position_m) <= TOLERANCE_M or not only_fits:
+        other.place(stretch.nearest(position_m), basis)
 
 
 def _by_terminal(each: _Open, odometer_m: Callable[[int], int | None]) -> int | None:
@@ -245,7 +295,7 @@ def _place_first_of(links: Sequence[_Link]) -> None:
         most_m = min(most_m, max(reached.most_m - apart_m, least_m))
         least_m = narrowed_least_m
     position_m = max(least_m, min(first.longest.likely_m, most_m))
-    first.position_m = first.stretch_nearest(position_m).nearest(position_m)
+    first.place(first.stretch_nearest(position_m).nearest(position_m), Basis.CHAIN)
 
 
 def _as_place(each: _Open, source: Witnesses) -> Place:
@@ -253,6 +303,7 @@ def _as_place(each: _Open, source: Witnesses) -> Place:
     place = Place(each.reading.entry, each.longest.likely_ms, unsure_m=_unsure_m(each, source))
     if each.position_m is None:
         return place
+    place = place._replace(basis=each.basis, offset_m=each.position_m - each.stretches[0].earliest_m)
     stretch = each.stretch_nearest(each.position_m)
     if each.position_m == stretch.likely_m and not _driven_silence_around(stretch.likely_ms, source.pieces):
         return place._replace(time_ms=stretch.likely_ms)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 
 from mileage.core.point import Point
-from mileage.days.day import Day, DayKey
+from mileage.days.day import Day, DayKey, TrackState
 from mileage.days.transaction import DayTransaction
 from mileage.distance import day_pieces
 from mileage.distance.day_pieces import Outline
@@ -45,10 +45,11 @@ class LoadedDays:
         return {key: self._tx.days[key] for when, key in self._keys.items() if first <= when <= last}
 
     def _steps(self, day: Outline) -> list[Piece]:
-        """Only a sealed day's come from its profile, since the transaction may have changed any other's points."""
+        """They come from its profile if it is sealed, or compacted and not changed by the transaction."""
         key = self._keys[day.date]
         state = self._tx.days[key]
-        if state.is_sealed:
+        is_as_compacted = state.track_state is TrackState.COMPACT and key not in self._tx.changed_from_ms
+        if state.is_sealed or is_as_compacted:
             data = profile_table.read(self._tx.connection, [key]).get(key)
             if stored := profiles.fresh(data, state, day):
                 return stored.profile.steps(day)

@@ -2,15 +2,16 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from types import MappingProxyType
 from typing import NamedTuple
 
 from mileage.corrections.correction_table import Correction
 from mileage.distance import dashboard, reading_places, standstills
 from mileage.distance.dashboard import Amount, Check, Dashboard
-from mileage.distance.pieces import END_MS, total_m
-from mileage.distance.reading_places import Place, Witnesses
+from mileage.distance.pieces import BEGINNING_MS, END_MS, total_m
+from mileage.distance.reading_places import Basis, Place, Witnesses
 from mileage.distance.standstills import Period
 from mileage.timeline.adjusted import Adjusted, at_least
 from mileage.timeline.source_timeline import SourceTimeline
@@ -32,6 +33,8 @@ class SourceChecks(NamedTuple):
     """With its silences pinned by the readings."""
     places: dict[int, Place]
     """By each reading's line in the log."""
+    unchanged: list[Correction]
+    """The readings before the change that were placed afresh, in order: see `Part`."""
     moved: list[tuple[Dashboard, Place]]
     """The readings whose place says more than their own time."""
     adjustments: list[Adjusted]
@@ -40,28 +43,57 @@ class SourceChecks(NamedTuple):
     """Those readings that the source has measured enough for."""
 
 
-def checked(vehicle: VehicleDays, sources: Sequence[SourceTimeline]) -> list[SourceChecks]:
+class Part(NamedTuple):
+    """Says that timelines hold only the later part of a vehicle's history."""
+
+    from_ms: int = BEGINNING_MS
+    """A midnight. The readings before it keep their stored places, and are not compared."""
+    changed_from_ms: int = BEGINNING_MS
+    """Nothing has changed before this. A first reading that lies before it has what earlier ones say in its place."""
+    began: Mapping[str, date] = MappingProxyType({})
+    """The first date that each source measured. It is needed only with several sources."""
+
+
+_WHOLE = Part()
+
+
+def checked(vehicle: VehicleDays, sources: Sequence[SourceTimeline], part: Part = _WHOLE) -> list[SourceChecks]:
     """Place the vehicle's readings on each source's timeline, and check them.
 
     A reading is compared with every source that measured all the way since the one before, or else the last to measure.
     """
-    readings = as_dashboard(vehicle.readings)
-    dates = {source.source: measured for source in sources if readings and (measured := _measured_dates(source))}
-    own_times_ms = {each.entry: each.from_ms for each in vehicle.readings}
+    rows = {row.entry: row for row in vehicle.readings if row.from_ms >= part.from_ms}
+    earlier = [row for row in vehicle.readings if row.from_ms < part.from_ms]
+    readings = as_dashboard(rows.values())
+    unchanged = [rows[each.entry] for each in readings if each.from_ms < part.changed_from_ms]
+    dates = {source.source: measured for source in sources if readings and (measured := _measured_dates(source, part))}
     found = []
     for source in sources:
         unpinned = source.with_places({})
         adjustments = _adjustments(vehicle, unpinned)
         amounts = [each.amount for each in adjustments]
         witnesses = Witnesses(unpinned.pieces, unpinned.outlined, unpinned.odometer_m, amounts)
-        placed = reading_places.places(readings, witnesses)
-        places = {place.entry: place for place in placed}
-        moved = [(each, places[each.entry]) for each in readings if _is_moved(each, places[each.entry], own_times_ms)]
-        checks = SourceChecks(vehicle, source.with_places(places), places, moved, adjustments, [])
+        first = source.place_of(unchanged[0]) if unchanged else None
+        places = {row.entry: source.place_of(row) for row in earlier}
+        places |= {place.entry: place for place in reading_places.places(readings, witnesses, first)}
+        moved = [(each, places[each.entry]) for each in readings if _is_moved(rows[each.entry], places[each.entry])]
+        checks = SourceChecks(vehicle, source.with_places(places), places, unchanged, moved, adjustments, [])
         if dates:
             checks.compared.extend(_compared(readings, checks, dates))
         found.append(checks)
     return found
+
+
+def lie_as_stored(checks: SourceChecks) -> bool:
+    """Whether the readings before the change are where they were, so that no earlier one can have moved either."""
+    if checks.unchanged and not checks.places[checks.unchanged[0].entry].stands_for_earlier_readings:
+        return False
+    stored = SourceTimeline(checks.vehicle, checks.timeline.source, checks.timeline.days)
+    for row in checks.unchanged:
+        place = checks.places[row.entry]
+        if place != stored.place_of(row) and (place.basis is not Basis.OWN_TIME or _is_moved(row, place)):
+            return False
+    return True
 
 
 def as_dashboard(readings: Iterable[Correction]) -> list[Dashboard]:
@@ -79,13 +111,17 @@ def standstills_of(vehicle: VehicleDays, source: str = "") -> list[Period]:
     )
 
 
-def _is_moved(reading: Dashboard, place: Place, own_times_ms: dict[int, int]) -> bool:
-    return place.pinned_m is not None or place.time_ms != own_times_ms[reading.entry]
+def _is_moved(reading: Correction, place: Place) -> bool:
+    is_open_date = reading.has_only_a_date and place.basis is not Basis.OWN_TIME
+    return is_open_date or place.pinned_m is not None or place.time_ms != reading.from_ms
 
 
-def _measured_dates(source: SourceTimeline) -> list[date]:
+def _measured_dates(source: SourceTimeline, part: Part) -> list[date]:
     """The days that have a fix, an odometer value or a share of a handover, in order."""
-    return sorted({piece.day for piece in source.with_places({}).outlined(0, END_MS) if piece.day})
+    dates = {piece.day for piece in source.with_places({}).outlined(0, END_MS) if piece.day}
+    if began := part.began.get(source.source):
+        dates = {began, *(day for day in dates if day > began)}
+    return sorted(dates)
 
 
 def _adjustments(vehicle: VehicleDays, source: SourceTimeline) -> list[Adjusted]:

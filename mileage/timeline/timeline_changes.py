@@ -11,7 +11,7 @@ from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
 from mileage.core.messages import COMMA, Message, counted, joined
 from mileage.corrections.entries import Done
-from mileage.days import day_table
+from mileage.days import day_sources, day_table
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import transaction
@@ -49,7 +49,7 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
         labels.write(connection, entry, [Label(LabelKind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
         log_periods.write(connection, entry, [LogPeriod(Whose.SOURCES, vehicle or "")])
         queue_changed_priority(connection, vehicle)
-        known = day_table.sources_with_rows(connection, [vehicle]) if vehicle else day_table.every_source(connection)
+        known = day_sources.sources_with_rows(connection, [vehicle]) if vehicle else day_table.every_source(connection)
         of_events = event_table.sources(connection).values()
 
     providers_and_kinds = {name.lower() for row in of_events for name in (row.provider, row.kind)}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import sqlalchemy as sa
 
 from mileage.corrections import correction_table
-from mileage.corrections.correction_table import Correction, CorrectionKind
+from mileage.corrections.correction_table import ON_A_TIMELINE, Correction, CorrectionKind
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db import labels
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from mileage.distance.zones import Zones
 
 VEHICLES_AT_ONCE = 1000
-_KINDS_ON_A_TIMELINE = (CorrectionKind.READING, CorrectionKind.ADJUSTMENT, CorrectionKind.STANDSTILL)
 
 
 class VehicleDays(NamedTuple):
@@ -106,7 +105,7 @@ def read_chosen(store: Store, connection: sa.Connection, known: Mapping[str, Seq
     for batch in batched(list(known), VEHICLES_AT_ONCE):
         vehicles = list(batch)
         priorities = _priorities(connection, [key for key in vehicles if len(known[key]) > 1])
-        corrections = correction_table.read_kinds(connection, _KINDS_ON_A_TIMELINE, vehicles)
+        corrections = correction_table.read_kinds(connection, ON_A_TIMELINE, vehicles)
         sides = handover_sides.of_vehicles(connection, vehicles)
         for key in vehicles:
             own_sides = {source: sides[key, source] for source in by_priority(priorities, key, known[key])}

@@ -25,6 +25,13 @@ ALWAYS = date(2000, 1, 1)
 """No point is older, so a binding from this date holds for all of a key's points."""
 
 _SELECT = "SELECT spelling, from_ms, vin, plate, device_id FROM mileage_binding"
+_LAST_UP_TO = """
+SELECT spelling, from_ms, vin, plate, device_id
+FROM (
+    SELECT alias AS its_alias, MAX(from_ms) AS last_ms FROM mileage_binding /*! FORCE INDEX (PRIMARY) */
+    WHERE from_ms <= ? AND alias IN ({keys}) GROUP BY alias
+) AS latest
+JOIN mileage_binding /*! FORCE INDEX (PRIMARY) */ ON alias = its_alias AND from_ms = last_ms"""
 
 
 class Binding(NamedTuple):
@@ -47,15 +54,21 @@ History = HistoryOf[Binding]
 
 def histories(connection: sa.Connection, keys: Iterable[str]) -> dict[str, History]:
     """The bindings of each of the keys that has any. Most fleets bind only phones, and then no other is looked up."""
-    keys = set(keys)
-    phones = set(filter(is_phone_key, keys))
-    if len(phones) < len(keys) and not _any_but_phones_are_bound(connection):
-        keys = phones
+    keys = _may_be_bound(connection, keys)
     rows = select_in(connection, _SELECT + " WHERE alias IN ({keys})", keys=[folded(key) for key in keys])
-    by_alias = _by_alias(rows)
-    if not by_alias:
-        return {}
-    return {key: by_alias[folded(key)] for key in keys if folded(key) in by_alias}
+    return _by_key(keys, rows)
+
+
+def histories_since(connection: sa.Connection, keys: Iterable[str], time_ms: int) -> dict[str, History]:
+    """As `histories`, without the bindings that had ended by the instant. Mostly that leaves one for each key."""
+    keys = _may_be_bound(connection, keys)
+    rows = list(select_in(connection, _LAST_UP_TO, END_MS, keys=[folded(key) for key in keys]))
+    changed_since = [folded(row.spelling) for row in rows if row.from_ms > time_ms]
+    if changed_since:
+        rows = [row for row in rows if row.from_ms <= time_ms]
+        rows += select_in(connection, _LAST_UP_TO, time_ms, keys=changed_since)
+        rows += select_in(connection, _SELECT + " WHERE from_ms > ? AND alias IN ({keys})", time_ms, keys=changed_since)
+    return _by_key(keys, rows)
 
 
 def of_key(connection: sa.Connection, key: str) -> History:
@@ -123,6 +136,21 @@ def write(connection: sa.Connection, binding: Binding, calendar: Calendar) -> No
 
 def delete(connection: sa.Connection, binding: Binding) -> None:
     connection.execute(vehicle_schema.bindings.delete().filter_by(alias=folded(binding.key), from_ms=binding.from_ms))
+
+
+def _may_be_bound(connection: sa.Connection, keys: Iterable[str]) -> set[str]:
+    keys = set(keys)
+    phones = set(filter(is_phone_key, keys))
+    if len(phones) < len(keys) and not _any_but_phones_are_bound(connection):
+        return phones
+    return keys
+
+
+def _by_key(keys: set[str], rows: Iterable[Iterable[object]]) -> dict[str, History]:
+    by_alias = _by_alias(rows)
+    if not by_alias:
+        return {}
+    return {key: by_alias[folded(key)] for key in keys if folded(key) in by_alias}
 
 
 def _any_but_phones_are_bound(connection: sa.Connection) -> bool:

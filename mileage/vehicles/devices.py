@@ -62,17 +62,24 @@ class Device:
         self._history = history
         self._source = source
 
-    def windows(self, instants: list[int]) -> list[Window]:
-        """The window around each of these handovers, in order. Windows that overlap are joined."""
+    def windows(self, instants: list[int], since: date) -> list[Window]:
+        """The windows around these handovers that reach a date or lie after it, in order. Overlapping ones are joined.
+
+        The search goes back from the last handover, and ends with the first window that is not among them.
+        """
         self._tx.lock_too(self._vehicles if instants else ())
         found = list[Window]()
-        for at_ms, next_ms in zip(instants, [*instants[1:], END_MS], strict=False):
+        next_ms = END_MS
+        for at_ms in reversed(instants):
             window = self._window(at_ms, next_ms)
-            if found and window.first <= found[-1].last:
-                found[-1] = found[-1].joined(window)
-            else:
+            if found and found[-1].first <= window.last:
+                found[-1] = window.joined(found[-1])
+            elif since <= window.last:
                 found.append(window)
-        return found
+            else:
+                break
+            next_ms = at_ms
+        return found[::-1]
 
     def tracks(self, window: Window) -> Tracks | None:
         """The device's points and rules on each date of the window. None if the days beside a handover are sealed."""

@@ -6,7 +6,8 @@ from datetime import date
 
 from mileage.core.history import Dated, History
 from mileage.core.identity import letters
-from mileage.days import day_table
+from mileage.days import day_sources, day_table
+from mileage.days.day import DayKey
 from mileage.days.imports import import_table
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
@@ -64,10 +65,11 @@ def _requeue(tx: DayTransaction, vehicles: list[str]) -> None:
     """Queue each source's newest day again, since the fleet page shows the plate and follows the change queue."""
     tx.lock_too(vehicles)
     for vehicle in vehicles:
-        in_order = day_table.keys_of(tx.connection, vehicle, date.min, date.max)
-        newest_by_source = {key.source: key for key in in_order}
-        tx.load(newest_by_source.values())
-        for key in newest_by_source.values():
+        newest = list[DayKey]()
+        for source in day_sources.sources_with_rows(tx.connection, [vehicle]):
+            newest += day_table.nearest(tx.connection, vehicle, source, date.max, step=-1, most=1)
+        tx.load(newest)
+        for key in newest:
             tx.rewrite(key)
             tx.requeued.add(key)
 

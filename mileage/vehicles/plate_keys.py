@@ -21,7 +21,7 @@ from mileage.changes.change_queue import About, Note
 from mileage.core.history import Dated, History
 from mileage.core.identity import PLATE_KEY_PREFIX, is_plate_key, letters, plate_key
 from mileage.core.nations import code_of_stored
-from mileage.days import day_table
+from mileage.days import day_sources, day_table
 from mileage.days.transaction import DayTransaction
 from mileage.db import labels
 from mileage.db.database import insert_missing, select_in
@@ -224,7 +224,7 @@ def _as_bindings(tx: DayTransaction, key: str, owners: Iterable[_Owner], old: li
 
 def _unchanged_while_sealed(tx: DayTransaction, key: str, old: list[Binding], wanted: list[Binding]) -> list[Binding]:
     """The old bindings up to the last sealed day, since nothing can move there, and the wanted ones after it."""
-    if not day_table.sources_with_rows(tx.connection, [key]):
+    if not day_sources.sources_with_rows(tx.connection, [key]):
         return wanted
     vehicles = {binding.vin for binding in [*old, *wanted]}
     sealed = day_table.sealed(tx.connection, [key, *vehicles], date.min, date.max)

@@ -5,9 +5,8 @@ from datetime import date
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 from mileage.corrections import correction_table
-from mileage.corrections.booking import book
-from mileage.corrections.correction_table import CorrectionKind
-from mileage.corrections.rows import follow_factors
+from mileage.corrections.correction_table import Correction, CorrectionKind
+from mileage.corrections.rows import follow_factors, follow_on_timelines
 from mileage.days import day_table, owners
 from mileage.days.day import DayKey
 from mileage.days.day_boundaries import assign_boundaries
@@ -26,12 +25,14 @@ def change(tx: DayTransaction, keys: list[str], old: list[Binding], new: list[Bi
         bindings.delete(tx.connection, binding)
     for binding in new:
         bindings.write(tx.connection, binding, tx.store.calendar)
-    rebilled = _move_corrections(tx, keys)
+    differing = set(old) ^ set(new)
+    from_ms = min(binding.from_ms for binding in differing or new)  # nothing earlier has another owner than before
+    rebilled = _move_corrections(tx, keys, from_ms)
     job_table.follow_bindings(tx.connection, job_schema.jobs.c.given_key.in_(keys))
-    moved = _move_days(tx, keys)
+    moved = _move_days(tx, keys, tx.store.calendar.date_of(from_ms))
     follow_factors(tx, rebilled)
-    with_handovers = handovers.redo(tx, [*old, *new][0].key)
-    book(tx, rebilled | with_handovers)
+    handed_over = handovers.redo(tx, [*old, *new][0].key, from_ms)
+    follow_on_timelines(tx, rebilled, handed_over)
     return moved
 
 
@@ -40,24 +41,24 @@ def billed_to(tx: DayTransaction, key: str, time_ms: int) -> str:
     return bindings.owner_at(bindings.of_key(tx.connection, key), key, time_ms)
 
 
-def _move_corrections(tx: DayTransaction, keys: list[str]) -> set[str]:
-    """A key's readings, adjustments and factors go where its points go. Returns the vehicles that lose or gain one."""
-    changed = set()
+def _move_corrections(tx: DayTransaction, keys: list[str], from_ms: int) -> list[Correction]:
+    """A key's readings, adjustments and factors go where its points go. Returns each that moved, before and after."""
+    changed = []
     for key in keys:
-        for row in correction_table.find(tx.connection, vehicle_key=key):
+        for row in correction_table.entered_under(tx.connection, key, from_ms):
             if row.kind == CorrectionKind.EXCLUSION:
                 continue
             owner = billed_to(tx, row.vehicle_key, row.from_ms)
             if owner != row.billed_to:
                 correction_table.bill_to(tx.connection, row.entry, owner)
-                changed |= {owner, row.billed_to}
+                changed += [row, row._replace(billed_to=owner)]
     tx.reload_corrections()
     return changed
 
 
-def _move_days(tx: DayTransaction, spellings: list[str]) -> int:
-    """Make each of the key's days count toward the vehicles that its bindings now name. Returns how many moved."""
-    moves = _wanted_moves(tx, spellings)
+def _move_days(tx: DayTransaction, spellings: list[str], first: date) -> int:
+    """Make the key's days from a date on count toward the vehicles that its bindings name. Returns how many moved."""
+    moves = _wanted_moves(tx, spellings, first)
     new_owners = owners.load(tx, moves)
     old_owners = [billed for key in moves for billed in tx.days[key].billed_in(key)]
     touched = {*moves, *new_owners, *old_owners}
@@ -76,9 +77,9 @@ def _move_days(tx: DayTransaction, spellings: list[str]) -> int:
     return len(moves)
 
 
-def _wanted_moves(tx: DayTransaction, spellings: list[str]) -> dict[DayKey, owners.Owners]:
+def _wanted_moves(tx: DayTransaction, spellings: list[str], first: date) -> dict[DayKey, owners.Owners]:
     """The days whose stored owners are not those that the bindings name, each with the latter."""
-    stored = [key for name in spellings for key in day_table.keys_of(tx.connection, name, date.min, date.max)]
+    stored = [key for name in spellings for key in day_table.keys_of(tx.connection, name, first, date.max)]
     tx.load(stored)
     with_points = [key for key in stored if tx.days[key].chunks or tx.days[key].tail]
     bound = owners.of_bound(tx, with_points)

@@ -351,7 +351,7 @@ def test_live_points_on_a_readings_date_book_the_vehicle_once_a_quarter_of_an_ho
     put(store, track[:10], "van")
     office.add_reading("van", 5000, "2026-06-02")
     booked = []
-    monkeypatch.setattr("mileage.corrections.booking._book_vehicle", lambda tx, vehicle: booked.append(vehicle))
+    monkeypatch.setattr("mileage.corrections.booking._book_vehicle", lambda tx, vehicle, _: booked.append(vehicle))
     for each in track[10:]:
         put(store, [each], "van")
     assert booked == ["van", "van"]
