@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -16,8 +17,10 @@ from mileage.days import tracks
 from mileage.days.day import Day, DayKey
 from mileage.db.database import select, select_in
 from mileage.distance import counters
+from mileage.distance.dashboard import DAY_MS
 
-READINGS_REACH_MS = 35 * 86_400_000
+_EPOCH = date(1970, 1, 1)
+READINGS_REACH_MS = 35 * DAY_MS
 """A reading may pin the one before it, a month earlier, inside its silence. A standstill may empty such a silence."""
 
 
@@ -71,13 +74,16 @@ _BY_TIME = "/*! FORCE INDEX (mileage_correction_billed) */"
 _SELECT = f"SELECT {', '.join(Correction._fields)} FROM mileage_correction"
 
 
-def read(connection: sa.Connection, kind: CorrectionKind, vehicles: Iterable[str]) -> dict[str, list[Correction]]:
-    """The corrections of a kind, by the vehicle that they are billed to, in order of time.
+def read(
+    connection: sa.Connection, kind: CorrectionKind, vehicles: Iterable[str], since_ms: int = 0
+) -> dict[str, list[Correction]]:
+    """The corrections of a kind that reach an instant, by the vehicle that they are billed to, in order of time.
 
     Looking up a vehicle that has none gives an empty list.
     """
     found = defaultdict(list)
-    rows = select_in(connection, _SELECT + " WHERE kind = ? AND billed_to IN ({keys})", kind.value, keys=list(vehicles))
+    sql = f"{_SELECT} {_BY_TIME} WHERE kind = ? AND until_ms >= ? AND billed_to IN ({{keys}})"
+    rows = select_in(connection, sql, kind.value, since_ms, keys=list(vehicles))
     for correction in sorted(map(Correction._make, rows), key=lambda each: (each.from_ms, each.entry)):
         found[correction.billed_to].append(correction)
     return found
@@ -204,7 +210,9 @@ def counted_tracks(connection: sa.Connection, days: Mapping[DayKey, Day]) -> Cal
         for track_key in tracks.counted_keys(key, day):
             to_read[track_key] = day if track_key == key else None  # the state of an alias's day is not at hand
     chunks = tracks.read_whole(connection, to_read)
-    exclusions = read(connection, CorrectionKind.EXCLUSION, {key.vehicle for key in [*to_read, *days]})
+    days_since_1970 = (min((key.date for key in days), default=_EPOCH) - _EPOCH).days
+    since_ms = (days_since_1970 - 1) * DAY_MS  # before the first midnight, in any zone
+    exclusions = read(connection, CorrectionKind.EXCLUSION, {key.vehicle for key in [*to_read, *days]}, since_ms)
 
     def points_of(key: DayKey) -> list[Point]:
         day = days[key]

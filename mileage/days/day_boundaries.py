@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from mileage.corrections import booking
 from mileage.corrections.booking import Neighbourhood
-from mileage.days import day_table, sealed_neighbours
+from mileage.days import neighbourhoods, sealed_neighbours
 from mileage.days.day import Day, DayKey
 from mileage.days.day_table import Span
 from mileage.days.transaction import DayTransaction
@@ -46,27 +46,27 @@ def assign_boundaries(
 
     for key in _load_neighbourhoods(tx, changed_spans):
         dates_by_vehicle[key.source, key.vehicle].add(key.date)
-    neighbourhoods = {}
+    loaded = {}
     for (source, vehicle), span in changed_spans.items():
         keys = [DayKey(day, source, vehicle) for day in sorted(dates_by_vehicle[source, vehicle])]
         keys = [key for key in keys if key in tx.days]
         _assign_shares(tx, keys, span)
-        neighbourhoods[source, vehicle] = Neighbourhood(span, keys)
+        loaded[source, vehicle] = Neighbourhood(span, keys)
 
     if handed_over is None:
         handed_over = list(tx.changed_from_ms)
-    booking.follow(tx, neighbourhoods, handovers.follow(tx, handed_over))
+    booking.follow(tx, loaded, handovers.follow(tx, handed_over))
 
 
 def _load_neighbourhoods(tx: DayTransaction, spans: dict[tuple[str, str], Span]) -> list[DayKey]:
     """Load and return the stored days in and around each vehicle's span. Vehicles with one span share the queries."""
     vehicles_by_span: dict[Span, list[str]] = defaultdict(list)
     for (_, vehicle), span in spans.items():
-        vehicles_by_span[span].append(vehicle.upper())
+        vehicles_by_span[span].append(vehicle)
 
     stored: list[DayKey] = []
     for span, vehicles in vehicles_by_span.items():
-        stored += day_table.neighbourhoods(tx.connection, span, vehicles)
+        stored += neighbourhoods.around(tx.connection, span, vehicles)
     tx.load(stored)
     return stored
 

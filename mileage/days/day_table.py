@@ -1,6 +1,5 @@
 """Reading and writing rows of `mileage_day`."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Any, NamedTuple
@@ -10,8 +9,7 @@ import sqlalchemy as sa
 from mileage.days import day_rows, day_schema, journal, margin_columns
 from mileage.days.day import MARK, Day, DayKey, Kept, TrackState, date_text
 from mileage.days.rule_sets import has_earlier_method
-from mileage.db.database import BY_KEY, BY_VEHICLE, select, select_in, upsert
-from mileage.distance.between_days import ODOMETER_REACH
+from mileage.db.database import BY_VEHICLE, select, select_in, upsert
 from mileage.distance.figure import Figure
 from mileage.distance.summary import Summary
 
@@ -143,53 +141,6 @@ def of_every_source(connection: sa.Connection, day: date, vehicles: list[str]) -
     """Return the days that these vehicles have on one date, in order."""
     sql = f"SELECT source, vehicle_key FROM mileage_day {BY_VEHICLE} WHERE stat_date = ? AND vehicle_key IN ({{keys}})"
     return sorted(DayKey(day, *row) for row in select_in(connection, sql, day.isoformat(), keys=vehicles))
-
-
-def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str]) -> list[DayKey]:
-    """Return each vehicle's days in the span, and beyond it as far as a stretch between days can reach.
-
-    On each side that is the nearest day with edges, or the nearest with an odometer if that is further.
-    """
-    sql = f"SELECT stat_date, vehicle_key FROM mileage_day {BY_VEHICLE} WHERE source = ? AND stat_date BETWEEN ? AND ?"
-    sql += " AND vehicle_key IN ({keys})"
-    keys = []
-    for (first, last), vehicles in _vehicles_by_reach(connection, span, upper_keys).items():
-        for day, vehicle in select_in(connection, sql, span.source, first, last, keys=vehicles):
-            keys.append(DayKey(_as_date(day), span.source, vehicle))
-    return keys
-
-
-def _vehicles_by_reach(
-    connection: sa.Connection, span: Span, upper_keys: list[str]
-) -> dict[tuple[str, str], list[str]]:
-    """Group the vehicles by the first and the last date of their neighbourhood, in one query."""
-    first = span.first.isoformat()
-    last = span.last.isoformat()
-    earliest = (span.first - ODOMETER_REACH).isoformat()
-    latest = (span.last + ODOMETER_REACH).isoformat()
-    # Each condition finds one neighbour, and is given with the dates that it takes.
-    conditions = {
-        f"edges >= {FIX_EDGES} AND stat_date < ? ORDER BY stat_date DESC": [first],
-        f"edges = {ODOMETER_EDGES} AND stat_date < ? AND stat_date >= ? ORDER BY stat_date DESC": [first, earliest],
-        f"edges >= {FIX_EDGES} AND stat_date > ? ORDER BY stat_date": [last],
-        f"edges = {ODOMETER_EDGES} AND stat_date > ? AND stat_date <= ? ORDER BY stat_date": [last, latest],
-    }
-    subqueries = []
-    values = []
-    for condition, dates in conditions.items():
-        subqueries.append(
-            f"(SELECT stat_date FROM mileage_day {BY_VEHICLE}"
-            f" WHERE vehicle_key = v.vehicle_key AND source = ? AND {condition} LIMIT 1)"
-        )
-        values += [span.source, *dates]
-    columns = ", ".join(subqueries)
-    sql = f"SELECT v.vehicle_key, {columns} FROM mileage_vehicle v {BY_KEY} WHERE v.lookup_key IN ({{keys}})"
-
-    vehicles_by_reach: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for vehicle, *neighbours in select_in(connection, sql, *values, keys=upper_keys):
-        dates = [first, last, *(str(day) for day in neighbours if day)]
-        vehicles_by_reach[min(dates), max(dates)].append(vehicle)
-    return vehicles_by_reach
 
 
 def first_date(connection: sa.Connection, only_shown: bool = False) -> date | None:

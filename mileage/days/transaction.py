@@ -125,7 +125,8 @@ class DayTransaction:
         self._refolded: set[DayKey] = set()
         """The days that may have lost points, so that their profiles must go."""
         self._summaries: dict[DayKey, Summary] = {}
-        self._exclusions: dict[str, list[Correction]] = {}
+        self._exclusions: dict[str, tuple[int, list[Correction]]] = {}
+        """By vehicle: an instant, and all exclusions that reach it."""
         self._factors: dict[str, FactorHistory] = {}
         self._calibrated_ids: dict[tuple[str, Factors], str] = {}
 
@@ -276,16 +277,20 @@ class DayTransaction:
         if not self.corrected:
             return points
 
+        midnight_ms = self.store.calendar.midnight_ms(key.date)
         for vehicle in {key.vehicle, billed_to}:
             excluded_until_ms = self.corrected.get((vehicle, CorrectionKind.EXCLUSION), 0)
-            if excluded_until_ms > self.store.calendar.midnight_ms(key.date):
-                points = correction_table.without_excluded(points, key.source, self._exclusions_of(vehicle))
+            if excluded_until_ms > midnight_ms:
+                exclusions = self._exclusions_since(vehicle, midnight_ms)
+                points = correction_table.without_excluded(points, key.source, exclusions)
         return points
 
-    def _exclusions_of(self, vehicle: str) -> list[Correction]:
-        if vehicle not in self._exclusions:
-            self._exclusions |= correction_table.read(self.connection, CorrectionKind.EXCLUSION, [vehicle])
-        return self._exclusions[vehicle]
+    def _exclusions_since(self, vehicle: str, time_ms: int) -> list[Correction]:
+        read_from_ms, exclusions = self._exclusions.get(vehicle, (END_MS, []))
+        if time_ms < read_from_ms:
+            exclusions = correction_table.since(self.connection, [CorrectionKind.EXCLUSION], vehicle, time_ms)
+            self._exclusions[vehicle] = time_ms, exclusions
+        return exclusions
 
     def _is_calibrated(self, vehicle: str) -> bool:
         return (vehicle, CorrectionKind.CALIBRATION) in self.corrected

@@ -33,8 +33,9 @@ class _Newest(NamedTuple):
 
 
 def _newest_value(column: str, condition: str) -> str:
+    """Unless the order names the whole index, MySQL sorts all of the vehicle's days."""
     return f"""(SELECT {column} FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = v.vehicle_key AND source = ?
-               AND {condition} ORDER BY stat_date DESC LIMIT 1)"""
+               AND {condition} ORDER BY vehicle_key DESC, source DESC, stat_date DESC LIMIT 1)"""
 
 
 _NEWEST_VALUES = (
@@ -93,8 +94,9 @@ class Follower:
 def refresh(connection: sa.Connection, calendar: Calendar, source: str, months: Months) -> None:
     """Store these vehicles' summaries afresh from their days, with the sums of these months."""
     vehicles = list(months)
-    newest = _read_newest(connection, source, vehicles)
     summarised_days = _read_summarised_days(connection, source, vehicles)
+    unsummarised = {vehicle: months[vehicle] for vehicle in vehicles if vehicle not in summarised_days}
+    newest = _read_newest(connection, source, [*summarised_days, *_with_shown_days(connection, source, unsummarised)])
     without_days = summarised_days.keys() - newest.keys()
     if without_days:
         connection.execute(_SUMMARY.delete().filter_by(source=source).where(_SUMMARY.c.vehicle_key.in_(without_days)))
@@ -123,6 +125,17 @@ def _not_summarised_on(connection: sa.Connection, source: str, day: str, vehicle
         return set()
     found = select_in(connection, f"SELECT vehicle_key {on_that_day}", source, day, keys=list(vehicles))
     return vehicles - {vehicle for (vehicle,) in found}
+
+
+def _with_shown_days(connection: sa.Connection, source: str, months: Months) -> list[str]:
+    """Those of these vehicles that have a day to show since the first of the months.
+
+    A bound key has none at all, and looking for its newest would read every one of its days.
+    """
+    first_month = min((month for its_months in months.values() for month in its_months), default="0001-01")
+    sql = f"SELECT DISTINCT vehicle_key FROM mileage_day {BY_VEHICLE} WHERE source = ? AND stat_date >= ?"
+    sql += " AND counted_in IS NULL AND vehicle_key IN ({keys})"
+    return [vehicle for (vehicle,) in select_in(connection, sql, source, f"{first_month}-01", keys=list(months))]
 
 
 def _read_newest(connection: sa.Connection, source: str, vehicles: list[str]) -> dict[str, _Newest]:

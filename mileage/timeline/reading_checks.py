@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from itertools import islice
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -66,7 +67,7 @@ def checked(vehicle: VehicleDays, sources: Sequence[SourceTimeline], part: Part 
     earlier = [row for row in vehicle.readings if row.from_ms < part.from_ms]
     readings = as_dashboard(rows.values())
     unchanged = [rows[each.entry] for each in readings if each.from_ms < part.changed_from_ms]
-    dates = {source.source: measured for source in sources if readings and (measured := _measured_dates(source, part))}
+    dates = _dates_by_source(sources, part) if readings else {}
     found = []
     for source in sources:
         unpinned = source.with_places({})
@@ -116,12 +117,20 @@ def _is_moved(reading: Correction, place: Place) -> bool:
     return is_open_date or place.pinned_m is not None or place.time_ms != reading.from_ms
 
 
-def _measured_dates(source: SourceTimeline, part: Part) -> list[date]:
-    """The days that have a fix, an odometer value or a share of a handover, in order."""
-    dates = {piece.day for piece in source.with_places({}).outlined(0, END_MS) if piece.day}
-    if began := part.began.get(source.source):
-        dates = {began, *(day for day in dates if day > began)}
-    return sorted(dates)
+def _dates_by_source(sources: Sequence[SourceTimeline], part: Part) -> dict[str, list[date]]:
+    """The days that have a fix, an odometer value or a share of a handover, in order, for each source that has any.
+
+    A sole source is compared whatever its dates, so that its first one is enough.
+    """
+    found = {}
+    for source in sources:
+        measured = (piece.day for piece in source.with_places({}).outlined(0, END_MS) if piece.day)
+        dates = set(islice(measured, 1) if len(sources) == 1 else measured)
+        if began := part.began.get(source.source):
+            dates = {began, *(day for day in dates if day > began)}
+        if dates:
+            found[source.source] = sorted(dates)
+    return found
 
 
 def _adjustments(vehicle: VehicleDays, source: SourceTimeline) -> list[Adjusted]:

@@ -71,9 +71,12 @@ def _move_days(tx: DayTransaction, spellings: list[str], first: date) -> int:
             billed_day = tx.days[key.of(vehicle)]
             if not billed_day.estimate.points:
                 billed_day.rules_id = tx.days[key].rules_id
+    had_points = {key for key in touched if key in tx.days and tx.days[key].estimate.points}
     for key in sorted(touched):
         tx.refold(key)
-    assign_boundaries(tx, touched, handed_over=())
+    # A key that stays bound has no measured day, and looking for its neighbours would go through all of its days.
+    measured = [key for key in touched if key in had_points or tx.days[key].estimate.points]
+    assign_boundaries(tx, measured, handed_over=())
     return len(moves)
 
 
