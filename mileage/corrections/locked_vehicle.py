@@ -2,7 +2,7 @@
 
 Say readings were taken on 1 May, 1 June and 1 July, and a point of 10 June arrives late. The reading of 1 July may now
 settle something else, so the days from 1 June on are booked again. 1 June also has a share of what was settled for May,
-which is worked out again too. Nothing before 1 May is read.
+which is worked out again too. No earlier period is read.
 """
 
 from collections.abc import Collection, Sequence

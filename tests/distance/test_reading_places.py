@@ -3,7 +3,7 @@
 import pytest
 
 from mileage.distance.dashboard import Amount, Dashboard
-from mileage.distance.reading_places import Witnesses, places
+from mileage.distance.reading_places import Basis, Place, Witnesses, places
 from tests.distance.timelines import at, minute_of, seen, silence, timeline
 
 KM = 1000
@@ -130,3 +130,13 @@ def test_a_date_that_fits_the_end_of_a_silence_leaves_it_shared_by_time():
 )
 def test_a_date_lies_on_the_side_of_an_adjustment_where_it_fits(adjusted, km, minute):
     assert placed(ONE_DRIVE, timed(-900, 0), dated(km), adjusted=[adjusted])[1][0] == minute
+
+
+def test_placing_goes_on_from_a_stored_place_as_it_would_from_the_readings_before_it():
+    source = Witnesses(timeline(*WITH_A_SILENCE), timeline(*WITH_A_SILENCE), lambda _: None)
+    readings = [timed(100, 1000, entry=1), timed(300, 1150, entry=2), timed(500, 1180, entry=3)]
+    second = Place(2, at(300), pinned_m=150 * KM, basis=Basis.FITS_EARLIER, offset_m=150 * KM)
+    third = Place(3, at(500), pinned_m=180 * KM, basis=Basis.FITS_EARLIER, offset_m=180 * KM)
+    assert places(readings, source) == [Place(1, at(100), basis=Basis.OWN_TIME), second, third]
+    assert places(readings[1:], source, first=second) == [second, third]
+    assert not places(readings[1:], source)[0].stands_for_earlier_readings
