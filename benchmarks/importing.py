@@ -1,4 +1,4 @@
-"""`mileage import` into SQLite: speed and memory in three row orders, and undoing it.
+"""`mileage import` into a new SQLite database: speed and memory in three row orders, and undoing it.
 
 Files given as arguments are imported too, and their bytes a point measured once compacted.
 """
@@ -6,65 +6,92 @@ Files given as arguments are imported too, and their bytes a point measured once
 import argparse
 import os
 import sqlite3
-import statistics
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import releases, run, save
+from benchmarks.commands import Cost, cost_of, median_of
+from benchmarks.harness import releases, save
 from benchmarks.live import event
 from scripts.stack import ROOT
 
-START_S, VEHICLES, POINTS_EACH = 1_780_358_400, 1000, 2000
+START_S = 1_780_358_400
+STEP_S = 10
+POINTS_EACH = 2000
+ORDERS = "by time", "by vehicle", "newest first"
 
 
 def lines(vehicles: int, order: str) -> Iterator[str]:
-    steps = range(POINTS_EACH)[:: -1 if order == "newest first" else 1]
-    pairs = (
-        product(range(vehicles), steps) if order == "by vehicle" else ((v, s) for s in steps for v in range(vehicles))
-    )
-    times = [datetime.fromtimestamp(START_S + 10 * step, UTC).isoformat() for step in range(POINTS_EACH)]
+    """Give a plain file's lines, with `POINTS_EACH` rows for each vehicle."""
+    times_s = [START_S + STEP_S * step for step in range(POINTS_EACH)]
+    if order == "newest first":
+        times_s.reverse()
+    written = {time_s: datetime.fromtimestamp(time_s, UTC).isoformat() for time_s in times_s}
+    rows: Iterator[tuple[int, int]] = product(range(vehicles), times_s)
+    if order != "by vehicle":
+        rows = ((number, time_s) for time_s in times_s for number in range(vehicles))
+
     yield "vehicle,time,lat,lon,speed_kmh,odometer_km\n"
-    for number, step in pairs:
-        _, vehicle, _, point = event(number, (START_S + 10 * step) * 1000)
-        yield f"{vehicle},{times[step]},{','.join(map(str, point.measurements().values()))}\n"
+    for number, time_s in rows:
+        _, vehicle, _, point = event(number, time_s * 1000)
+        measurements = ",".join(map(str, point.measurements().values()))
+        yield f"{vehicle},{written[time_s]},{measurements}\n"
 
 
-def measure(codes: dict[str, Path], order: str, runs: int) -> dict[str, Any]:
+def import_afresh(code: Path, folder: str, file: str) -> Cost:
+    for database in Path(folder).glob("mileage.db*"):
+        database.unlink()
+    return cost_of(code, folder, "import", file)
+
+
+def measure(codes: dict[str, Path], vehicles: int, order: str, runs: int) -> dict[str, Any]:
     """The releases take turns. Today's code goes last, and its last import is undone."""
-    times: dict[str, list[float]] = {name: [] for name in reversed(codes)}
+    costs: dict[str, list[Cost]] = {name: [] for name in reversed(codes)}
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "small.csv").write_text("".join(lines(1, order)))
         with Path(folder, "a.csv").open("w") as file:
-            file.writelines(lines(VEHICLES, order))
-        for _, name in product(range(runs), times):
-            for database in Path(folder).glob("mileage.db*"):
-                database.unlink()
-            seconds, megabytes = run(codes[name], folder, "import", "a.csv")
-            times[name].append(seconds)
-        undo_seconds, undo_megabytes = run(ROOT, folder, "undo", "--import", 1)
-    speeds = {name: round(VEHICLES * POINTS_EACH / statistics.median(some)) for name, some in times.items()}
-    undo = {"undo_seconds": round(undo_seconds, 1), "undo_mb": undo_megabytes}
-    return {"order": order, "points_per_s": speeds, "mb": megabytes, **undo}
+            file.writelines(lines(vehicles, order))
+        for code in codes.values():
+            import_afresh(code, folder, "small.csv")
+        for _ in range(runs):
+            for name in costs:
+                costs[name].append(import_afresh(codes[name], folder, "a.csv"))
+        undo = cost_of(ROOT, folder, "undo", "--import", 1)
+
+    points = vehicles * POINTS_EACH
+    medians = {name: median_of(some) for name, some in costs.items()}
+    return {
+        "order": order,
+        "points_per_s": {name: round(points / median.seconds) for name, median in medians.items()},
+        "cpu_seconds": {name: round(median.cpu_seconds, 2) for name, median in medians.items()},
+        "mb": {name: median.megabytes for name, median in medians.items()},
+        "undo_seconds": round(undo.seconds, 1),
+        "undo_mb": undo.megabytes,
+    }
 
 
-def main(real_files: list[str], against: str | None, runs: int) -> None:
+def measure_real(files: list[str]) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        cost = cost_of(ROOT, folder, "import", *map(os.path.abspath, files))
+        cost_of(ROOT, folder, "upkeep")
+        query = "SELECT SUM(points), (SELECT SUM(LENGTH(data)) FROM mileage_track) FROM mileage_day"
+        with closing(sqlite3.connect(Path(folder, "mileage.db"))) as database:
+            points, size = database.execute(query).fetchone()
+    return {"rows": points, "points_per_s": round(points / cost.seconds), "bytes_a_point": round(size / points, 1)}
+
+
+def main(real_files: list[str], against: str | None, runs: int, vehicles: int) -> None:
     results = []
     with releases(against) as codes:
-        for order in ("by time", "by vehicle", "newest first"):
-            results.append(measure(codes, order, runs))
+        for order in ORDERS:
+            results.append(measure(codes, vehicles, order, runs))
             print(results[-1], flush=True)
     if real_files:
-        with tempfile.TemporaryDirectory() as folder:
-            seconds, _ = run(ROOT, folder, "import", *map(os.path.abspath, real_files))
-            run(ROOT, folder, "upkeep")
-            query = "SELECT SUM(points), (SELECT SUM(LENGTH(data)) FROM mileage_track) FROM mileage_day"
-            points, size = sqlite3.connect(Path(folder, "mileage.db")).execute(query).fetchone()
-        results.append(
-            {"rows": points, "points_per_s": round(points / seconds), "bytes_a_point": round(size / points, 1)}
-        )
+        results.append(measure_real(real_files))
         print(results[-1])
     save("importing", results)
 
@@ -74,4 +101,5 @@ if __name__ == "__main__":
     parser.add_argument("real_files", nargs="*")
     parser.add_argument("--against", metavar="COMMIT", help="measure that commit too")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--vehicles", type=int, default=1000, help=f"each has {POINTS_EACH:,} rows")
     main(**vars(parser.parse_args()))

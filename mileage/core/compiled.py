@@ -18,16 +18,22 @@ MANIFEST = FOLDER / "built.json"
 
 
 def digest(sources: list[str]) -> str:
-    return hashlib.sha256(b"".join((ROOT / name).read_bytes() for name in sources)).hexdigest()
+    """Every process does this as it starts, and `pathlib` would double the time."""
+    content = hashlib.sha256()
+    for name in sources:
+        with open(os.path.join(ROOT, name), "rb", buffering=0) as file:
+            content.update(file.read())
+    return content.hexdigest()
 
 
 def why_not_built() -> str | None:
     if not MANIFEST.exists():
         return "it was installed with no C compiler"
     built = json.loads(MANIFEST.read_text())
-    is_current = (
-        all((ROOT / name).exists() for name in built["sources"]) and digest(built["sources"]) == built["digest"]
-    )
+    try:
+        is_current = digest(built["sources"]) == built["digest"]
+    except FileNotFoundError:
+        is_current = False
     return None if is_current else "the sources have changed since they were compiled: run `make install`"
 
 
