@@ -193,8 +193,8 @@ def show(results: dict[str, dict[str, Any]]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stored", type=int, default=1000, help="vans in the tables that report under their VINs")
-    parser.add_argument("--live", type=int, default=300, help="how many of them report today")
-    parser.add_argument("--pairs", type=int, default=25, help="further pairs of vans, with bound trackers")
+    parser.add_argument("--live", type=int, default=250, help="how many of them report today")
+    parser.add_argument("--pairs", type=int, default=15, help="further pairs of vans, with bound trackers")
     parser.add_argument("--days", type=int, default=1095, help="of history")
     options = parser.parse_args()
     if not (options.stored > 1 and 0 < options.live <= options.stored and 0 < options.pairs <= options.stored):

@@ -116,16 +116,16 @@ def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
     reading_ms = tx.corrected.get((key.vehicle, CorrectionKind.READING))
     if reading_ms is None:
         return False
+    changed_from_ms = tx.changed_from_ms[key]
+    if tx.cause is Cause.LIVE and changed_from_ms > reading_ms + STEADY_AFTER_MS:
+        return False
     calendar = tx.store.calendar
     reading_day_ends_ms = calendar.end_ms(calendar.date_of(reading_ms))
     day = tx.days[key]
     if day.opening and day.opening.other_ms >= reading_day_ends_ms:
         return False  # another day lies between
-    changed_from_ms = tx.changed_from_ms[key]
     if tx.cause is not Cause.LIVE:
         return changed_from_ms <= reading_day_ends_ms
-    if changed_from_ms > reading_ms + STEADY_AFTER_MS:
-        return False
     if reading_ms < changed_from_ms and _is_a_small_step(day, changed_from_ms, reading_ms + STEADY_AFTER_MS):
         return False  # an earlier report has placed it
     is_at_midnight = reading_ms == calendar.midnight_ms(calendar.date_of(reading_ms))

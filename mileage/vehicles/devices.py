@@ -71,13 +71,13 @@ class Device:
         found = list[Window]()
         next_ms = END_MS
         for at_ms in reversed(instants):
-            window = self._window(at_ms, next_ms)
+            window = self._window(at_ms, next_ms, min(since, found[-1].first) if found else since)
+            if window is None:
+                break
             if found and found[-1].first <= window.last:
                 found[-1] = window.joined(found[-1])
-            elif since <= window.last:
-                found.append(window)
             else:
-                break
+                found.append(window)
             next_ms = at_ms
         return found[::-1]
 
@@ -120,11 +120,14 @@ class Device:
             factors += of_owner.changes_within(from_ms, until_ms)
         return FactorHistory(factors)
 
-    def _window(self, at_ms: int, next_ms: int) -> Window:
+    def _window(self, at_ms: int, next_ms: int, reaching: date) -> Window | None:
+        """The window around one handover, or None if it ends before the date `reaching`."""
         cut_ms = self._cut_ms(at_ms, next_ms)
         day = self._calendar.date_of(cut_ms)
-        first, keys_before = self._side(day, _BACKWARD)
         last, keys_after = self._side(day, _FORWARD)
+        if last < reaching:
+            return None
+        first, keys_before = self._side(day, _BACKWARD)
         return Window([at_ms], [cut_ms], first, last, [*keys_before, *self._keys_on(day), *keys_after])
 
     def _cut_ms(self, at_ms: int, next_ms: int) -> int:
