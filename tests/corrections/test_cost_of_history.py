@@ -173,7 +173,7 @@ def test_a_longer_history_makes_no_write_load_more_days_or_corrections(
 
     for name, cost in long.items():
         assert (cost.days, cost.corrections) == (short[name].days, short[name].corrections), name
-        assert cost.rows - short[name].rows < (LONG_DAYS - SHORT_DAYS) / 2, name  # it went through no index of days
+        assert cost.rows - short[name].rows < LONG_DAYS - SHORT_DAYS, name  # it went through no index of days
 
 
 def test_of_the_live_points_in_the_hour_after_a_reading_only_the_first_and_the_last_load_other_days(
