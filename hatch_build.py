@@ -53,6 +53,7 @@ cdef extern from "math.h":
     double cos(double)
     double asin(double)
     double ldexp(double, int)
+    const double nan "NAN"
     long long floor "(long long)floor"(double)
 """
 C_NUMBERS = """

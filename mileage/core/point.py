@@ -118,17 +118,28 @@ def make_point(
     """
     if not EARLIEST_MS <= time_ms < LATEST_MS:
         check_time(time_ms)
+    return point_of(time_ms, _number(lat), _number(lon), _number(speed_kmh), _number(odometer_km), status)
+
+
+def point_of(time_ms: int, lat: float, lon: float, speed_kmh: float, odometer_km: float, status: int | None) -> Point:
+    """Like `make_point`, for a time that has been checked, and with NaN for what is absent."""
     lat_e7 = lon_e7 = speed = odometer = None
-    if lat is not None and lon is not None and (lat or lon) and lat == lat and lon == lon:  # NaN is unequal to itself
+    if (lat != 0 or lon != 0) and lat == lat and lon == lon:  # NaN is unequal to itself
         if not (_is_within(lat, -90, 90) and _is_within(lon, -180, 180)):
             raise _no_place(lat, lon)
         lat_e7 = _scaled(lat, 1e7)
         lon_e7 = _scaled(lon, 1e7)
-    if speed_kmh is not None and _is_within(speed_kmh, 0, MAX_SPEED_KMH):
+    if _is_within(speed_kmh, 0, MAX_SPEED_KMH):
         speed = _scaled(speed_kmh, 1e3)
-    if odometer_km is not None and _is_within(odometer_km, 0, MAX_ODOMETER_KM):
+    if _is_within(odometer_km, 0, MAX_ODOMETER_KM):
         odometer = _scaled(odometer_km, 1e3) or None
     return Point(time_ms, lat_e7, lon_e7, speed, odometer, status)
+
+
+def _number(value: float | None) -> float:
+    if value is None:
+        return math.nan
+    return float(value)
 
 
 def _is_within(value: float, least: float, most: float) -> bool:

@@ -33,7 +33,7 @@ def run_case(name: str, seed: int, number: int) -> int:
     for event in events:
         assert EARLIEST_MS <= event[3].time_ms < LATEST_MS, event
         assert msgpack.decode(msgpack.encode(event), type=Event) == event, event
-        assert envelope.decode(envelope.encode(event, 0), 0), event
+        assert envelope.decode(envelope.encode(event, 0)), event
     estimate, rules = Estimate(), EstimateRules()
     estimate.add(in_time_order(point for *_, point in events), rules)
     estimate.summarise(rules)

@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 from zoneinfo import ZoneInfo
 
+from confluent_kafka import Message as KafkaRecord
 from google.protobuf import descriptor_pb2
 
 from mileage.core.identity import GB32960, JT808
@@ -35,7 +36,8 @@ class _NoBindings(Directory):
 
 
 def envelopes(random: Random) -> Iterator[Event | None]:
-    decoded = envelope.decode(_spoilt_envelope(random), random.choice([-1, *_RECEIVED_MS]))
+    value = _spoilt_envelope(random)
+    decoded = envelope.decode(value, KafkaRecord(timestamp=(1, random.choice([-1, *_RECEIVED_MS]))))
     yield decoded.event if isinstance(decoded, HeldEvent) else decoded
 
 

@@ -120,7 +120,7 @@ def test_a_connection_must_log_in_and_speaks_for_its_own_terminal_alone(stack):
 
     asyncio.run(talk())
     events = values_on(stack, stack.topic) + values_on(stack, stack.settings.event_topic("gb32960"))
-    assert [envelope.decode(value, 0)[1] for value in events] == ["jt808:139", "OTHER"]
+    assert [envelope.decode(value)[1] for value in events] == ["jt808:139", "OTHER"]
     raw = [json.loads(value) for value in values_on(stack, stack.settings.raw_topic("jt808"))]
     assert {record["parse_status"] for record in raw} == {"ok", "refused", "unsupported", "malformed"}
     assert "Found 2 points" in stack.run("reparse", "--dry-run").stdout
@@ -174,7 +174,7 @@ def test_gateways_are_not_ready_without_kafka_and_no_kill_loses_an_acknowledged_
         assert stalled
 
     asyncio.run(strike())
-    stored = {envelope.decode(value, 0)[3].time_ms for value in values_on(stack, stack.topic)}
+    stored = {envelope.decode(value)[3].time_ms for value in values_on(stack, stack.topic)}
     assert 400 <= terminal.acknowledged < len(track)
     assert stored >= {each.time_ms for each in track[: terminal.acknowledged]}
     assert len(values_on(stack, stack.settings.raw_topic("jt808"))) >= terminal.acknowledged + 2

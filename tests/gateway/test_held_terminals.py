@@ -123,7 +123,7 @@ def test_the_terminals_of_a_release_go_on_counting_and_then_keep_their_identity(
     report(Gb32960Terminal(vin, iccid="8986001"), gb32960_port, TRACK[:1])
     report(Gb32960Terminal(vin, iccid="8986666"), gb32960_port, TRACK[1:2])
     values = values_on(stack, stack.topic) + values_on(stack, stack.settings.event_topic("gb32960"))
-    assert [type(envelope.decode(value, 0)).__name__ for value in values] == ["tuple", "tuple", "HeldEvent"]
+    assert [type(envelope.decode(value)).__name__ for value in values] == ["tuple", "tuple", "HeldEvent"]
 
 
 def test_known_terminals_get_in_while_mysql_is_away(stack):

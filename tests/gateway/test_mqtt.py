@@ -19,7 +19,7 @@ def test_a_shared_subscription_gives_points_and_what_the_broker_loses_is_reporte
     gateway = start_gateway(stack, **variables)[0]
     wait_for("the queued messages", lambda: gateway.metric("vehicle_gateway_publish_total", topic=topic) >= 1000, 30)
     wait_for("the broker's count", lambda: gateway.metric("vehicle_gateway_mqtt_dropped") == 500, 30)
-    assert [envelope.decode(value, 0)[1] for value in values_on(stack, topic)] == ["van-7"] * 1000
+    assert [envelope.decode(value)[1] for value in values_on(stack, topic)] == ["van-7"] * 1000
     assert "dropped 500 messages" in gateway.log.read_text()
 
     mosquitto.stop(signal.SIGKILL)

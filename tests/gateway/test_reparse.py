@@ -50,7 +50,7 @@ def store(stack):
 def reparsed(stack, store, protocol):
     topic = stack.settings.event_topic(protocol)
     count = reparse(store, protocol, None, False, lambda *_: None)[1]
-    return [envelope.decode(value, 0)[1::2] for value in values_on(stack, topic)[-count:]]
+    return [envelope.decode(value)[1::2] for value in values_on(stack, topic)[-count:]]
 
 
 def keep_without_keys(store, protocol, payloads):

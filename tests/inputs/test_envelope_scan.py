@@ -18,20 +18,24 @@ def envelopes(doubles, times, words):
 
 
 def scanned(value):
-    return envelope_scan.numbers(value, envelope_scan.end_of_texts(value))
+    try:
+        return repr(envelope_scan.numbers(value, envelope_scan.end_of_texts(value)))
+    except envelope_scan.UNUSUAL:
+        return None
 
 
 def parsed(value):
     whole = VehicleEnvelope.FromString(value)
     snapshot = whole.telemetry_snapshot
-    measured = [getattr(snapshot, name) if snapshot.HasField(name) else None for name in NAMES]
-    return whole.event_time_ms, whole.received_at_ms, *measured, snapshot.coordinate_system
+    absent = dict.fromkeys(NAMES, float("nan")) | {"location_status_raw": -1}
+    measured = [getattr(snapshot, name) if snapshot.HasField(name) else absent[name] for name in NAMES]
+    return repr((whole.event_time_ms, whole.received_at_ms, *measured, snapshot.coordinate_system))
 
 
 @settings(max_examples=300)
 @given(envelopes(st.floats(allow_nan=False, allow_infinity=False), st.integers(0, 2**55), st.integers(0, 2**27)))
 def test_a_usual_envelope_is_read_to_the_last_bit(value):
-    assert repr(scanned(value)) == repr(parsed(value))
+    assert scanned(value) == parsed(value)
 
 
 @settings(max_examples=500)

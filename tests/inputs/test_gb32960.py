@@ -96,7 +96,7 @@ def test_a_change_of_coordinate_system_is_not_a_drive_live_or_reparsed(stack, ca
 
     asyncio.run(talk())
     stack.run("reparse", "--protocol", "gb32960")
-    events = [envelope.decode(value, 0) for value in values_on(stack, stack.settings.event_topic("gb32960"))]
+    events = [envelope.decode(value) for value in values_on(stack, stack.settings.event_topic("gb32960"))]
     points = [point for *_, point in events]
     store = opened(f"sqlite:///{stack.folder}/own.db")
     put(store, points, source="gb32960")

@@ -112,7 +112,7 @@ def test_protobuf_and_json_envelopes_need_no_registry():
     plain = envelope.encode(event := ("jt808", "a", "", point(0, 1, 60)), 0)
     as_json = json_format.MessageToJson(VehicleEnvelope.FromString(plain)).encode()
     for body in (b"\0" + plain, b"\4\2\0" + plain, as_json):
-        assert envelope.decode(framed.plain_envelope(b"\0\0\0\0\7" + body, None), 0) == event
+        assert envelope.decode(framed.plain_envelope(b"\0\0\0\0\7" + body, None)) == event
     with pytest.raises(BadPoint):
         framed.plain_envelope(b"\0\0\0\0\7\x81", None)
 

@@ -135,7 +135,7 @@ def test_a_released_envelope_decodes():
         "0a054a5438303812084c4f434154494f4e1a0376616e2203313339288084f4b3e833308084f4b3e8"
         "333a26090000000000005e40110000000000003e40190000000000004e40200229000000000000f83f"
     )
-    assert envelope.decode(value, 0) == (
+    assert envelope.decode(value) == (
         "jt808",
         "van",
         "139",

@@ -83,7 +83,7 @@ def test_a_full_stream_stops_the_reading_and_a_foreign_message_is_set_aside(with
 
     asyncio.run(play())
     wait_for("every point", lambda: len(values_on(stack, stack.topic)) == len(track))
-    assert [envelope.decode(value, 0)[3].time_ms for value in values_on(stack, stack.topic)] == [
+    assert [envelope.decode(value)[3].time_ms for value in values_on(stack, stack.topic)] == [
         each.time_ms for each in track
     ]
     assert [(each.letter.reason, each.letter.value) for each in dead_letters.read(stack.settings)] == [
@@ -120,7 +120,7 @@ def test_jt808_over_udp_is_answered_a_frame_to_a_datagram_and_only_after_authent
         login = jt808.AUTHENTICATE, registered.secret
         assert [each.fields["result"] for each in ask(terminal, login, *reports[:3])] == [0] * 4
         assert [each.fields["result"] for each in ask(moved, reports[3], login, *reports[3:])] == [1] + [0] * 5
-    assert [envelope.decode(value, 0)[3].odometer_m // 100 for value in values_on(stack, stack.topic)] == [
+    assert [envelope.decode(value)[3].odometer_m // 100 for value in values_on(stack, stack.topic)] == [
         10_000,
         10_002,
         10_003,

@@ -60,11 +60,11 @@ def _enveloped(registry: FramedParser | None) -> Decoder:
         if (value := record.value()) is None:
             return None
         try:
-            return envelope.decode(value, record.timestamp()[1])
+            return envelope.decode(value, record)
         except BadPoint as error:  # looking for framing only now costs plain records nothing
             if error.reason != "corrupt" or not value.startswith(MAGIC):
                 raise
-        return envelope.decode(framed.plain_envelope(value, registry), record.timestamp()[1])
+        return envelope.decode(framed.plain_envelope(value, registry), record)
 
     return decode
 

@@ -170,7 +170,7 @@ def _as_stored(events: Iterable[Event], raw: records.Raw) -> list[Placed]:
     placed = []
     for event in events:
         with suppress(BadPoint):
-            read = envelope.decode(envelope.encode(event, raw.received_at_ms), raw.received_at_ms)
+            read = envelope.decode(envelope.encode(event, raw.received_at_ms))
             assert isinstance(read, tuple)  # it is a location, and not held
             source, vehicle, _, point = read
             placed.append(Placed(source, vehicle, point))

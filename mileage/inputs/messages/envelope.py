@@ -1,16 +1,20 @@
 """The protobuf `VehicleEnvelope`, to and from points."""
 
+import math
 from functools import lru_cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from google.protobuf.message import DecodeError
 
+from mileage.core import point as points
 from mileage.core import terminal_identity
 from mileage.core.errors import BadPoint
 from mileage.core.identity import GB32960, MAX_NAME_LENGTH, identify, is_phone_key, source_name
 from mileage.core.messages import Message
 from mileage.core.point import (
+    EARLIEST_MS,
+    LATEST_MS,
     STATUS_FIXED,
     STATUS_OFFSET_DATUM,
     STATUS_OTHER_DATUM,
@@ -18,7 +22,7 @@ from mileage.core.point import (
     HeldEvent,
     Terminal,
     check_clock,
-    make_point,
+    check_time,
 )
 from mileage.inputs.clocks import rollover
 from mileage.inputs.messages import envelope_scan
@@ -37,6 +41,10 @@ _OFFSET_DATUM = 2
 _OTHER_DATUM = 3
 _DATUM_BITS = {_OFFSET_DATUM: STATUS_OFFSET_DATUM, _OTHER_DATUM: STATUS_OFFSET_DATUM | STATUS_OTHER_DATUM}
 """Our status bits, by the number of a coordinate system in GB/T 32960-2025."""
+
+
+Sender = tuple[str, str, str]
+"""A source, a vehicle key and a phone."""
 
 
 class Extras(NamedTuple):
@@ -58,35 +66,55 @@ class Extras(NamedTuple):
         return cls(direction_deg, soc_percent, _route_id(route))
 
 
-def decode(value: bytes, kafka_ms: int) -> Event | HeldEvent | None:
+class Record(Protocol):
+    """What is asked of a Kafka record."""
+
+    def timestamp(self) -> tuple[int, int]:
+        """Its kind of time, and that time in ms."""
+
+
+def decode(value: bytes, record: Record | None = None) -> Event | HeldEvent | None:
     """Give a record's event, or None for an event that is no location. A bad record raises `BadPoint`.
 
-    The clock is judged against the received time, else Kafka's, and never the wall clock, so that a replay agrees.
+    The clock is judged against the received time, else the record's, and never the wall clock, so that a replay agrees.
     """
     check_size(value)
-    terminal = None
     texts_end = envelope_scan.end_of_texts(value)
-    if texts_end <= MAX_CACHED_BYTES and (numbers := envelope_scan.numbers(value, texts_end)):
-        sender = _sender_in(value[:texts_end])
-    else:
-        envelope = _parse(value)
-        sender = _cached_sender(*_texts(envelope))
-        numbers = _numbers(envelope)
-        terminal = _held_terminal(envelope)
+    if texts_end > MAX_CACHED_BYTES:
+        return _decode_by_the_library(value, record)
+    try:
+        numbers = envelope_scan.numbers(value, texts_end)
+    except envelope_scan.UNUSUAL:
+        return _decode_by_the_library(value, record)
+    return _event(_sender_in(value[:texts_end]), numbers, record)
+
+
+def _decode_by_the_library(value: bytes, record: Record | None) -> Event | HeldEvent | None:
+    envelope = _parse(value)
+    sender = _cached_sender(*_texts(envelope))
+    terminal = _held_terminal(envelope)
+    event = _event(sender, _numbers(envelope), record)
+    return HeldEvent(event, terminal) if event and terminal else event
+
+
+def _event(sender: Sender | None, numbers: envelope_scan.Numbers, record: Record | None) -> Event | None:
     if sender is None:
         return None
     source, vehicle, phone = sender
-    time_ms, received_ms, lat, lon, speed, odometer, status, datum = numbers
-    if status is not None and source == GB32960:
-        status = status_from_gb32960(status, datum)
-    received_ms = received_ms or kafka_ms
-    if received_ms - time_ms > _A_DECADE_MS:
+    time_ms, received_ms, lat, lon, speed, odometer, raw_status, datum = numbers
+    status = None
+    if raw_status >= 0:
+        status = status_from_gb32960(raw_status, datum) if source == GB32960 else raw_status
+    if not received_ms and record is not None:
+        _, received_ms = record.timestamp()
+    if received_ms > _A_DECADE_MS and received_ms - _A_DECADE_MS > time_ms:
         time_ms = rollover.by_receipt(time_ms, received_ms)
-    point = make_point(time_ms, lat, lon, speed, odometer, status)
+    if not EARLIEST_MS <= time_ms < LATEST_MS:
+        check_time(time_ms)
+    point = points.point_of(time_ms, lat, lon, speed, odometer, status)
     if 0 < received_ms < time_ms:
         check_clock(time_ms, received_ms)
-    event = source, vehicle, phone, point
-    return event if terminal is None else HeldEvent(event, terminal)
+    return source, vehicle, phone, point
 
 
 def encode(event: Event, received_ms: int, extras: Extras | None = None, held: Terminal | None = None) -> bytes:
@@ -192,21 +220,21 @@ def _numbers(envelope: VehicleEnvelope) -> envelope_scan.Numbers:
     return (
         envelope.event_time_ms,
         envelope.received_at_ms,
-        snapshot.latitude or (0 if snapshot.HasField("latitude") else None),
-        snapshot.longitude or (0 if snapshot.HasField("longitude") else None),
-        snapshot.speed_kmh or (0 if snapshot.HasField("speed_kmh") else None),
+        snapshot.latitude or (0 if snapshot.HasField("latitude") else math.nan),
+        snapshot.longitude or (0 if snapshot.HasField("longitude") else math.nan),
+        snapshot.speed_kmh or (0 if snapshot.HasField("speed_kmh") else math.nan),
         snapshot.total_mileage_km,
-        snapshot.location_status_raw or (0 if snapshot.HasField("location_status_raw") else None),
+        snapshot.location_status_raw or (0 if snapshot.HasField("location_status_raw") else -1),
         snapshot.coordinate_system,
     )
 
 
 @lru_cache(CACHED_SENDERS)
-def _sender_in(texts: bytes) -> tuple[str, str, str] | None:
+def _sender_in(texts: bytes) -> Sender | None:
     return _sender(*_texts(_parse(texts)))
 
 
-def _sender(event_type: str, source: str, vin: str, phone: str) -> tuple[str, str, str] | None:
+def _sender(event_type: str, source: str, vin: str, phone: str) -> Sender | None:
     """Give the source, vehicle key and phone of a location, or None for an event of another type."""
     if len(event_type) + len(source) + len(vin) + len(phone) > 500:  # errors are not cached
         message = Message("the event type, source, VIN and phone are over 500 characters together")

@@ -9,8 +9,14 @@ because the compiler makes C comparisons of those, and would look a name up for 
 
 import math
 
-Numbers = tuple[int, int, float | None, float | None, float | None, float | None, int | None, int]
-"""The event's time and its receipt, then latitude, longitude, speed, odometer, status and coordinate system."""
+Numbers = tuple[int, int, float, float, float, float, int, int]
+"""The event's time and its receipt, then latitude, longitude, speed, odometer, status and coordinate system.
+
+A measurement that is absent is NaN, and a status that is absent is -1.
+"""
+
+UNUSUAL = (IndexError, OverflowError)
+"""What `numbers` raises for any other layout."""
 
 
 def end_of_texts(value: bytes) -> int:
@@ -21,44 +27,42 @@ def end_of_texts(value: bytes) -> int:
     return at
 
 
-def numbers(value: bytes, at: int) -> Numbers | None:
-    """Read the numbers from `at` to the end, or give None if anything else is there."""
+def numbers(value: bytes, at: int) -> Numbers:
+    """Read the numbers from `at` to the end. Raises one of `UNUSUAL` if anything else is there."""
     time_ms = received_ms = datum = 0
-    lat = lon = speed = odometer = status = None
-    try:
-        if value[at] == 0x28:  # event_time_ms
-            time_ms, at = _varint(value, at + 1, 8)
-        if value[at] == 0x30:  # received_at_ms
-            received_ms, at = _varint(value, at + 1, 8)
-        # The telemetry_snapshot must come next, have one byte of length, and fill the rest.
-        if value[at] != 0x3A or value[at + 1] >= 0x80 or at + 2 + value[at + 1] != len(value):
-            return None
-        at += 2
-        while at < len(value):
-            tag = value[at]
-            at += 1
-            if tag == 0x09:
-                lon = _double(value, at)
-                at += 8
-            elif tag == 0x11:
-                lat = _double(value, at)
-                at += 8
-            elif tag == 0x19:
-                speed = _double(value, at)
-                at += 8
-            elif tag == 0x20:
-                status, at = _varint(value, at, 4)
-            elif tag == 0x29:
-                odometer = _double(value, at)
-                at += 8
-            elif tag == 0x30:
-                datum, at = _varint(value, at, 4)
-            elif tag in (0x38, 0x40):  # the direction and the state of charge, which are passed over
-                at = _varint(value, at, 4)[1]
-            else:
-                return None
-    except (IndexError, OverflowError):
-        return None
+    lat = lon = speed = odometer = math.nan
+    status = -1
+    if value[at] == 0x28:  # event_time_ms
+        time_ms, at = _varint(value, at + 1, 8)
+    if value[at] == 0x30:  # received_at_ms
+        received_ms, at = _varint(value, at + 1, 8)
+    # The telemetry_snapshot must come next, have one byte of length, and fill the rest.
+    if value[at] != 0x3A or value[at + 1] >= 0x80 or at + 2 + value[at + 1] != len(value):
+        raise IndexError
+    at += 2
+    while at < len(value):
+        tag = value[at]
+        at += 1
+        if tag == 0x09:
+            lon = _double(value, at)
+            at += 8
+        elif tag == 0x11:
+            lat = _double(value, at)
+            at += 8
+        elif tag == 0x19:
+            speed = _double(value, at)
+            at += 8
+        elif tag == 0x20:
+            status, at = _varint(value, at, 4)
+        elif tag == 0x29:
+            odometer = _double(value, at)
+            at += 8
+        elif tag == 0x30:
+            datum, at = _varint(value, at, 4)
+        elif tag in (0x38, 0x40):  # the direction and the state of charge, which are passed over
+            at = _varint(value, at, 4)[1]
+        else:
+            raise IndexError
     return time_ms, received_ms, lat, lon, speed, odometer, status, datum
 
 
