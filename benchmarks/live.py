@@ -118,35 +118,40 @@ def run(name: str, load: Load) -> dict[str, Any]:
     with servers() as services, new_stack(services, **contenders.variables_of(name)) as stack:
         topics.ensure(stack.settings, [stack.topic])
         processes = contenders.start(name, stack)
-        publisher = Publisher(stack.settings)
-        probes = Probes(stack, load.vehicles)
-        probes.start()
+        return measure(stack, processes, load)
 
-        sent = 0
-        sent_in_warm_up = 0
-        binlog_after_warm_up = 0
-        usage = None
-        began = time.time()
-        for tick, events in enumerate(ticks(load)):
-            probes.expect(events)
-            sent += publisher.send_events(stack.topic, events)
-            if tick * TICK_MS == load.warm_up * 1000:
-                usage = Usage(services, **processes)
-                sent_in_warm_up = sent
-                binlog_after_warm_up = _binlog_bytes(stack)
-            if usage and tick * TICK_MS % 5000 == 0:
-                usage.sample()
-                contenders.check_running(stack)
-        assert usage, "the run is no longer than its warm-up"
-        assert time.time() - began < load.seconds + 1, "the load could not be generated in time"
-        used = usage.result()
-        binlog_bytes = _binlog_bytes(stack) - binlog_after_warm_up
 
-        publisher.flush()
-        wait_for("the probes' points", lambda: probes.have_seen_all, 600)
-        probes.stopping.set()
-        probes.join()
-        wait_for("every point", lambda: stack.sql(f"SELECT {COUNTED}") == [(sent,)], 600, 2)
+def measure(stack: Stack, processes: contenders.Processes, load: Load) -> dict[str, Any]:
+    """Put the load on a stack whose processes have been started."""
+    publisher = Publisher(stack.settings)
+    probes = Probes(stack, load.vehicles)
+    probes.start()
+
+    sent = 0
+    sent_in_warm_up = 0
+    binlog_after_warm_up = 0
+    usage = None
+    began = time.time()
+    for tick, events in enumerate(ticks(load)):
+        probes.expect(events)
+        sent += publisher.send_events(stack.topic, events)
+        if tick * TICK_MS == load.warm_up * 1000:
+            usage = Usage(stack.services, **processes)
+            sent_in_warm_up = sent
+            binlog_after_warm_up = _binlog_bytes(stack)
+        if usage and tick * TICK_MS % 5000 == 0:
+            usage.sample()
+            contenders.check_running(stack)
+    assert usage, "the run is no longer than its warm-up"
+    assert time.time() - began < load.seconds + 1, "the load could not be generated in time"
+    used = usage.result()
+    binlog_bytes = _binlog_bytes(stack) - binlog_after_warm_up
+
+    publisher.flush()
+    wait_for("the probes' points", lambda: probes.have_seen_all, 600)
+    probes.stopping.set()
+    probes.join()
+    wait_for("every point", lambda: stack.sql(f"SELECT {COUNTED}") == [(sent,)], 600, 2)
 
     waits = [wait.seconds for wait in sorted(probes.waits) if wait.sent_at >= began + load.warm_up]
     third = len(waits) // 3

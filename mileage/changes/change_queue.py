@@ -12,6 +12,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from msgspec import Struct
 
 from mileage.changes import change_schema
 from mileage.core import clock
@@ -71,6 +72,14 @@ class Note(NamedTuple):
     """The earliest instant that the write may have changed."""
 
 
+class ChangedDay(Struct, gc=False):
+    """One day, as `put` takes it. See `Batch` for the last two fields."""
+
+    shown: Shown
+    points_from_ms: int
+    is_routine: bool
+
+
 class Batch(NamedTuple):
     """One row of the queue."""
 
@@ -110,21 +119,20 @@ class Waiting(NamedTuple):
     """In bytes, of which a day takes some twenty."""
 
 
-def put(connection: sa.Connection, cause: Cause, days: list[tuple[Shown, int]], is_routine: bool = False) -> None:
-    """Queue these changed days, each with the time of its earliest new point. Their vehicles must be locked."""
-    shown_by_lane: dict[int, list[Shown]] = defaultdict(list)
-    from_ms_by_lane: dict[int, list[int]] = defaultdict(list)
+def put(connection: sa.Connection, cause: Cause, days: list[ChangedDay]) -> None:
+    """Queue these changed days. Their vehicles must be locked."""
+    groups = defaultdict[tuple[int, bool], list[ChangedDay]](list)
     is_live = cause is Cause.LIVE
-    for shown, from_ms in days:
-        lane = zlib.crc32(shown[VEHICLE].upper().encode()) % LANES if is_live else EVERY_LANE
-        shown_by_lane[lane].append(shown)
-        from_ms_by_lane[lane].append(from_ms)
+    for day in days:
+        lane = zlib.crc32(day.shown[VEHICLE].upper().encode()) % LANES if is_live else EVERY_LANE
+        groups[lane, day.is_routine].append(day)
 
     rows = []
-    for lane, of_lane in shown_by_lane.items():
-        for start in range(0, len(of_lane), DAYS_PER_ROW):
-            part = slice(start, start + DAYS_PER_ROW)
-            rows.append((lane, _Contents(of_lane[part], from_ms_by_lane[lane][part], [], is_routine)))
+    for (lane, is_routine), of_group in groups.items():
+        for some in batched(of_group, DAYS_PER_ROW):
+            shown = [day.shown for day in some]
+            points_from_ms = [day.points_from_ms for day in some]
+            rows.append((lane, _Contents(shown, points_from_ms, [], is_routine)))
     _insert(connection, cause, rows)
 
 

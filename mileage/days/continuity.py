@@ -24,7 +24,8 @@ def follow_on(store: Store, continuation: Continuation) -> list[Position] | None
     """
     if not (continuation.expected or continuation.reached):
         return None
-    with transaction(store.engine) as connection:
+    only_reads = not continuation.reached  # as for most batches, which are spared a transaction's checks and commit
+    with store.engine.connect() if only_reads else transaction(store.engine) as connection:
         stored = offsets.read(connection, {each.topic for each in continuation.expected})
         if offsets.falls_short(stored, continuation.expected):
             return stored

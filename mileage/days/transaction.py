@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 import sqlalchemy as sa
 
 from mileage.changes import change_queue, log
-from mileage.changes.change_queue import Cause
+from mileage.changes.change_queue import Cause, ChangedDay
 from mileage.core import clock
 from mileage.core.point import Point, in_time_order
 from mileage.core.rules import EstimateRules, Factors
@@ -316,16 +316,11 @@ class DayTransaction:
         profile_table.ask_for(self.connection, self._refolded)
         shown_rows = day_table.write(self.connection, [(key, self.days[key], self.summary(key)) for key in keys])
 
-        routine = []
-        others = []
+        queued = []
         for key, shown, is_routine in zip(keys, shown_rows, are_routine, strict=True):
-            change = shown, self.earliest_new_ms.get(key, END_MS)
-            if is_routine:
-                routine.append(change)
-            elif key in self.changed_from_ms or key in self.requeued:
-                others.append(change)
-        change_queue.put(self.connection, self.cause, routine, is_routine=True)
-        change_queue.put(self.connection, self.cause, others)
+            if is_routine or key in self.changed_from_ms or key in self.requeued:
+                queued.append(ChangedDay(shown, self.earliest_new_ms.get(key, END_MS), is_routine))
+        change_queue.put(self.connection, self.cause, queued)
 
     def flush(self) -> None:
         """Write now, for a further step that looks for days in the tables. The transaction stays open."""
