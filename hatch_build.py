@@ -32,6 +32,7 @@ RECORDS = {
     "mileage/distance/odometer_state.py": ["Reading", "OdometerState"],
     "mileage/distance/estimate.py": ["Estimate"],
     "mileage/distance/segments.py": ["Segments"],
+    "mileage/distance/day_pieces.py": ["_Knot"],
 }
 """The classes that a `.pxd` can name, with a C in front, to read and write their fields as C values."""
 COPIED = {"GpsState"}

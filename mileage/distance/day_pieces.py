@@ -8,7 +8,6 @@ The pieces inside a day are made in two stages. `own_steps` takes only the day's
 """
 
 from datetime import date
-from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -219,7 +218,7 @@ class Fit(Struct, frozen=True, gc=False):
     def of(cls, day: Outline, pieces: list[Piece]) -> "Fit":
         opening_m = _metres(day.first.share)
         return cls(
-            from_m=sum(piece.metres for piece in pieces),
+            from_m=sum([piece.metres for piece in pieces]),
             to_m=max(0, day.distance_m - opening_m - _metres(day.last.share)),
             offset_m=opening_m - day.first.metres,
             total_m=day.distance_m - day.first.metres - day.last.metres,
@@ -291,36 +290,40 @@ def own_steps(day: Outline, points: list[Point]) -> list[Piece]:
     pieces: list[Piece] = []
     was_standing = False
     doubt_at_start = NO_DOUBT
-    for (before, knot), guessed_m in zip(pairwise(knots), _guesses_m(day, knots), strict=True):
+    when, source, has_range = day.date, day.source, day.has_range
+    for index, guessed_m in enumerate(_guesses_m(day, knots)):
+        before = knots[index]
+        knot = knots[index + 1]
         metres = knot.metres - before.metres
         silent = knot.time_ms - before.time_ms > max_gap_ms
-        is_under_way = knot.time_ms in under_way_ms
+        is_under_way = bool(under_way_ms) and knot.time_ms in under_way_ms
         is_standing = not (metres or silent or is_under_way) and (knot.speed_m_per_h or 0) < drift_m_per_h
         if is_standing and was_standing:
             pieces[-1].end_ms = knot.time_ms
             pieces[-1].end = knot.position
-            if day.has_range and knot.doubt != before.doubt:
+            if has_range and knot.doubt != before.doubt:
                 pieces[-1].doubt = knot.doubt - doubt_at_start
             continue
         was_standing = is_standing
         doubt_at_start = before.doubt
-        placed = knot.placed and not silent
+        doubt = NO_DOUBT if knot.doubt == doubt_at_start else knot.doubt - doubt_at_start
         pieces.append(
             Piece(
                 before.time_ms,
                 knot.time_ms,
                 metres,
-                day.date,
-                day.source,
+                when,
+                source,
                 before.position,
                 knot.position,
                 silent,
-                placed,
+                knot.placed and not silent,
                 knot.by_odometer,
                 max(0, min(guessed_m, metres)),
                 knot.speed_m_per_h,
-                doubt=knot.doubt - doubt_at_start if day.has_range else None,
-                is_under_way=is_under_way,
+                (),
+                doubt if has_range else None,
+                is_under_way,
             )
         )
     _pin_drive_ends(day, pieces)
@@ -347,8 +350,10 @@ def _end_speed_kmh(piece: Piece, beside_its_end: Piece) -> float:
 
 def _guesses_m(day: Outline, knots: list[_Knot]) -> list[int]:
     """Each step's part of the day's guessed metres."""
-    weights = [max(0, knot.guessed_mm) for knot in knots[1:]]
     guessed_m = max(0, day.summary.parts.guessed_mm + 500) // 1000
+    if not guessed_m:
+        return [0] * (len(knots) - 1)
+    weights = [max(0, knot.guessed_mm) for knot in knots[1:]]
     return shared(guessed_m if any(weights) else 0, weights)
 
 
@@ -389,17 +394,22 @@ def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
     top_m_per_h = day.rules.max_speed_kmh * 1000
 
     knots: list[_Knot] = []
-    for index, (point, step) in enumerate(zip(replayed.points, replayed.steps, strict=True)):
+    latest_ms = first_ms
+    steps = replayed.steps
+    for index, point in enumerate(replayed.points):
+        step = steps[index]
         measured_nothing = (step is NO_FIX or step is STALE) and point.odometer_m is None
         if measured_nothing or not first_ms < point.time_ms <= last_ms:
             continue
-        metres = max(0, min(round(lengths_mm[index] * scale), own_m))
+        length_mm = lengths_mm[index]
+        metres = max(0, min(round(length_mm * scale), own_m))
         guessed_mm = 0 if by_odometer[index] else totals[index + 1].guessed_mm - totals[index].guessed_mm
-        if knots and knots[-1].time_ms == point.time_ms:
+        if point.time_ms == latest_ms:
             knots[-1].metres = metres
             knots[-1].guessed_mm += guessed_mm
             knots[-1].doubt = doubts[index]
             continue
+        latest_ms = point.time_ms
         is_position_believed = step is DRIVEN or step is STILL or step is GAP
         position = (point.lat_e7 or 0, point.lon_e7 or 0) if is_position_believed else None
         speed = point.speed_m_per_h

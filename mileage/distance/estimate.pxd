@@ -7,7 +7,7 @@ from mileage.distance cimport gps_state
 from mileage.distance cimport odometer as odometer_rules
 
 @cython.locals(gps=CGpsState, point=CPoint, max_gap_ms=Whole, moving_ms=Whole, has_reading=bint, rose=bint, index=Whole, instant_end=Whole, time_ms=Whole, waiting=CPoint, is_quiet=bint, fixed=bint, uncounted_ms=Whole, last_ms=Whole, driving_ms=Whole, driven_until_ms=Whole, measured_points=Whole)
-cpdef _add(CEstimate estimate, list points, CEstimateRules rules, log)
+cpdef add_points(CEstimate estimate, list points, CEstimateRules rules, log)
 cpdef Whole _time_ms(CPoint point)
 @cython.locals(gps=CGpsState, odometer=COdometerState, before_m=Whole, held_mm=Whole, is_final=bint)
 cpdef bint _read(CEstimate estimate, CPoint point, step, CEstimateRules rules, log)

@@ -51,13 +51,13 @@ class Estimate(Struct, array_like=True, gc=False):
         added to it when it ends. The points of a day with several devices must all come in one call.
         """
         if not points or type(points[0]) is Point:
-            return _add(self, points, rules, log)
+            return add_points(self, points, rules, log)
         folded = counters.for_fold(points)
         self.devices = folded.devices
         step = NO_FIX
         for part, change in counters.up_to_each_change(folded):
             if part:
-                step = _add(self, part, rules, log)
+                step = add_points(self, part, rules, log)
             if change is not None:
                 self.change_counter(change, rules)
         return step
@@ -88,8 +88,11 @@ class Estimate(Struct, array_like=True, gc=False):
         return closed.gps, closed.odometer
 
 
-def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: list[Leg] | None) -> Step:
-    """Each point goes to the GPS rules, then to the odometer's, and then counts toward the driving time."""
+def add_points(estimate: Estimate, points: list[Point], rules: EstimateRules, log: list[Leg] | None) -> Step:
+    """`Estimate.add`, for the points of one device.
+
+    Each point goes to the GPS rules, then to the odometer's, and then counts toward the driving time.
+    """
     if not points:
         return NO_FIX
     gps = estimate.gps

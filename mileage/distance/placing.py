@@ -1,7 +1,7 @@
 """When in a day its metres were driven. The rules count some only later, once a further point bears them out."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, groupby
 from operator import add, sub
 
 from msgspec import structs
@@ -13,6 +13,7 @@ from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.gps_state import GAP, JUMP, NO_FIX, STALE, STILL, Step
 from mileage.distance.replay import MeasuredLeg, Replayed
 from mileage.distance.shares import shared
+from mileage.distance.totals import GpsTotals
 
 UNKNOWN_M_PER_H = 40_000
 """The pace that a point with neither a position nor a speed is given, beside those that have one."""
@@ -23,7 +24,7 @@ TOP_SHARE = 0.95
 def along_mm(replayed: Replayed, rules: EstimateRules) -> list[int]:
     """The day's distance up to each point. It never falls: what a later point takes back comes off those before it."""
     steps_mm = _by_gps(replayed)
-    guesses_mm = [after.guessed_mm - before.guessed_mm for before, after in pairwise(replayed.totals)]
+    guesses_mm = _guesses_mm(replayed.totals)
     for leg in odometer_legs(replayed):
         indexes = leg.indexes
         points = replayed.points[indexes]
@@ -32,11 +33,30 @@ def along_mm(replayed: Replayed, rules: EstimateRules) -> list[int]:
             for index in _still_silences(leg, points, rules):
                 by_gps_mm[index] = max(0, min(by_gps_mm[index], guesses_mm[indexes.start + index]))
         steps_mm[indexes] = _by_odometer(leg, points, by_gps_mm, guesses_mm[indexes])
-    running_mm = list(accumulate(steps_mm))
-    least_from_the_end_mm = accumulate(reversed(running_mm), min)
-    lengths_mm = [max(0, length_mm) for length_mm in least_from_the_end_mm]
-    lengths_mm.reverse()
+    lengths_mm = _never_falling(list(accumulate(steps_mm)))
     _slow_down(replayed.points, lengths_mm, rules)
+    return lengths_mm
+
+
+def _guesses_mm(totals: list[GpsTotals]) -> list[int]:
+    """What GPS guessed at each step."""
+    guesses_mm = []
+    before = totals[0]
+    for after in totals[1:]:
+        guesses_mm.append(after.guessed_mm - before.guessed_mm)
+        before = after
+    return guesses_mm
+
+
+def _never_falling(lengths_mm: list[int]) -> list[int]:
+    """Lower each length to the least from there on, but not below zero. They are changed in place."""
+    least_mm = lengths_mm[-1] if lengths_mm else 0
+    for index in range(len(lengths_mm) - 1, -1, -1):
+        length_mm = lengths_mm[index]
+        if length_mm <= least_mm:
+            least_mm = length_mm
+        if least_mm != length_mm or least_mm < 0:
+            lengths_mm[index] = max(0, least_mm)
     return lengths_mm
 
 
@@ -46,11 +66,11 @@ def doubts_along(replayed: Replayed, lengths_mm: list[int]) -> list[Doubt]:
     Each field of the doubts is worked out as a list of its own, which is several times as fast as adding `Doubt`s.
     """
     steps_mm = _steps(lengths_mm)
-    by_gps = _doubts_of_gps(replayed)
+    by_gps = list(zip(*_doubts_of_gps(replayed), strict=True))
     of_legs = [structs.astuple(leg.doubt) for leg in replayed.legs]
     fields = []
     for field, of_day in enumerate(structs.astuple(replayed.summary.doubt)):
-        of_steps = _steps([doubt[field] for doubt in by_gps[1:]])
+        of_steps = _steps(by_gps[field][1:])
         for leg, of_leg in zip(replayed.legs, of_legs, strict=True):
             own = of_steps[leg.indexes]
             if leg.odometer_mm is not None:
@@ -74,7 +94,7 @@ def _doubts_of_gps(replayed: Replayed) -> list[tuple[int, ...]]:
     ]
 
 
-def _steps(running: list[int]) -> list[int]:
+def _steps(running: Sequence[int]) -> list[int]:
     """What each step adds to a running total that starts at zero."""
     return list(map(sub, running, [0, *running]))
 
@@ -100,7 +120,12 @@ def odometer_legs(replayed: Replayed) -> Iterator[MeasuredLeg]:
 
 def _by_gps(replayed: Replayed) -> list[int]:
     """What GPS gives each step. What it counted late is shared among the steps that were waiting for it."""
-    steps_mm = [after.total_mm - before.total_mm for before, after in pairwise(replayed.totals)]
+    steps_mm = []
+    before_mm = replayed.totals[0].total_mm
+    for totals in replayed.totals[1:]:
+        total_mm = totals.seen_mm + totals.guessed_mm
+        steps_mm.append(total_mm - before_mm)
+        before_mm = total_mm
     start = 0
     for index, is_settled in enumerate(replayed.is_settled):
         if not is_settled and index + 1 < len(steps_mm):
@@ -119,7 +144,8 @@ def _weight_mm(replayed: Replayed, index: int) -> int:
     """How far the step to a point seems to have gone, by its fix if it has one, and else by its speed or its time."""
     if not index:
         return 0
-    before, point = replayed.points[index - 1 : index + 1]
+    before = replayed.points[index - 1]
+    point = replayed.points[index]
     step = replayed.steps[index]
     if replayed.steps[index - 1] not in (NO_FIX, STALE) and step not in (NO_FIX, STALE):
         guessed_mm = replayed.totals[index + 1].guessed_mm - replayed.totals[index].guessed_mm
@@ -141,17 +167,19 @@ def _pace_m_per_h(before: Point, point: Point, step: Step) -> int:
     return min(max(point.speed_m_per_h, before.speed_m_per_h or 0), 5 * UNKNOWN_M_PER_H)
 
 
-def _still_silences(leg: MeasuredLeg, points: list[Point], rules: EstimateRules) -> Iterator[int]:
+def _still_silences(leg: MeasuredLeg, points: list[Point], rules: EstimateRules) -> list[int]:
     """The index of each of the leg's points that ends a silence with the reading that it began with.
 
     A tracker may wake with its last fix, and find itself a little further on. The counter shows that this came after.
     """
+    indexes = []
     before_ms, before_m = leg.start.time_ms, leg.start.value_m
     max_gap_ms = rules.max_gap_s * 1000
     for index, point in enumerate(points):
         if point.time_ms - before_ms > max_gap_ms and point.odometer_m == before_m:
-            yield index
+            indexes.append(index)
         before_ms, before_m = point.time_ms, point.odometer_m or -1
+    return indexes
 
 
 def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:
@@ -165,21 +193,27 @@ def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int], gu
             steps_done.append(count)
     counters_m.append(leg.end.value_m)
     steps_done.append(len(points))
-    rises_m = [after - before for before, after in pairwise(counters_m)]
-    rises_mm = shared(leg.odometer_mm or 0, rises_m)
+    rises_m = list(map(sub, counters_m[1:], counters_m))
     steps_mm = []
-    for rise_mm, (start, end) in zip(rises_mm, pairwise(steps_done), strict=True):
-        steps_mm += _of_rise(rise_mm, by_gps_mm[start:end], guesses_mm[start:end])
+    for index, rise_mm in enumerate(shared(leg.odometer_mm or 0, rises_m)):
+        start = steps_done[index]
+        end = steps_done[index + 1]
+        if end - start == 1:
+            steps_mm.append(rise_mm)
+        else:
+            steps_mm += _of_rise(rise_mm, by_gps_mm[start:end], guesses_mm[start:end])
     return steps_mm
 
 
 def _in_order(leg: MeasuredLeg, points: list[Point]) -> list[tuple[int, int]]:
     """The leg's readings that no later one falls back from, each with how many of its points lead up to it."""
     readings = []
+    first_m = leg.start.value_m
     least_m = leg.end.value_m
     for count in range(len(points), 0, -1):
-        reading_m = points[count - 1].odometer_m or 0
-        if leg.start.value_m <= reading_m <= least_m:
+        point = points[count - 1]
+        reading_m = point.odometer_m or 0
+        if first_m <= reading_m <= least_m:
             least_m = reading_m
             readings.append((count, reading_m))
     return readings[::-1]
@@ -200,7 +234,7 @@ def _of_rise(rise_mm: int, by_gps_mm: list[int], guesses_mm: list[int]) -> list[
     return list(map(add, seen_mm, shared(unseen_mm, guesses_mm)))
 
 
-def _slow_down(points: Sequence[Point], lengths_mm: list[int], rules: EstimateRules) -> None:
+def _slow_down(points: list[Point], lengths_mm: list[int], rules: EstimateRules) -> None:
     """Move what a step has beyond the highest speed into the steps before it, at a pace that can be kept up.
 
     What is then left in the day's first step goes to those after it. The lengths are changed in place.
@@ -209,15 +243,19 @@ def _slow_down(points: Sequence[Point], lengths_mm: list[int], rules: EstimateRu
     steady_mm_per_ms = min(top_mm_per_ms, rules.max_sustained_kmh / 3.6)
     is_moving_back = False
     for index in range(len(points) - 1, 1, -1):
-        step_ms = points[index].time_ms - points[index - 1].time_ms
+        step_ms = _between_ms(points[index - 1], points[index])
         step_mm = lengths_mm[index] - lengths_mm[index - 1]
         limit = steady_mm_per_ms if is_moving_back else top_mm_per_ms
         is_moving_back = step_mm > limit * step_ms
         if is_moving_back:
             lengths_mm[index - 1] = lengths_mm[index] - round(steady_mm_per_ms * step_ms)
     for index in range(1, len(points) - 1):
-        step_ms = points[index].time_ms - points[index - 1].time_ms
+        step_ms = _between_ms(points[index - 1], points[index])
         limit = top_mm_per_ms if index == 1 else steady_mm_per_ms
         if lengths_mm[index] - lengths_mm[index - 1] <= limit * step_ms:
             return
         lengths_mm[index] = lengths_mm[index - 1] + round(steady_mm_per_ms * step_ms)
+
+
+def _between_ms(before: Point, after: Point) -> int:
+    return after.time_ms - before.time_ms

@@ -1,14 +1,13 @@
 """Folding a day again, a point at a time, to see who measured each part of it. `stretches` and `placing` read this."""
 
-from itertools import groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import structs
 
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import counters, end_readings, same_instant, verdicts
+from mileage.distance import counters, end_readings, gps_state, same_instant, verdicts
+from mileage.distance import estimate as estimates
 from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.estimate import Estimate
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, Step
@@ -64,19 +63,24 @@ def fold_stepwise(points: list[Point], rules: EstimateRules) -> Replayed:
     log: list[Leg] = []
     folded = counters.for_fold(points)
     estimate.devices = folded.devices
-    for time_ms, of_one_instant in groupby(folded.points, attrgetter("time_ms")):
-        instant = list(of_one_instant)
+    points = folded.points
+    changes = folded.changes
+    start = 0
+    while start < len(points):
+        instant = _instant_from(points, start)
+        start += len(instant)
+        time_ms = instant[0].time_ms
         if len(instant) > 1:
             instant = same_instant.ordered(instant, gps, estimate.last_ms, rules)
         for point in instant:
-            step = estimate.add([point], rules, log)
+            step = estimates.add_points(estimate, [point], rules, log)
             has_position = step is not NO_FIX and step is not STALE
             taken.append(point)
             steps.append(step)
-            totals.append(gps.totals(estimate.points))
+            totals.append(gps_state.totals_of(gps, estimate.points))
             moved_mm.append(gps.moved_mm if has_position else 0)
             is_settled.append(has_position and step is not JUMP and not (gps.excursion or gps.held_mm))
-        if change := folded.changes.get(time_ms):
+        if changes and (change := changes.get(time_ms)):
             estimate.change_counter(change, rules)
             taken[-1] = structs.replace(taken[-1], odometer_m=change.odometer_m)
     closed_gps, odometer = estimate.closed(rules)
@@ -84,6 +88,18 @@ def fold_stepwise(points: list[Point], rules: EstimateRules) -> Replayed:
     totals[-1] = closed_gps.totals(estimate.points)
     legs = _measured(log, odometer, summary, rules) if odometer and summary.has_odometer else []
     return Replayed(estimate, summary, taken, steps, totals, moved_mm, is_settled, legs)
+
+
+def _instant_from(points: list[Point], start: int) -> list[Point]:
+    """The point with this index, and those after it that have the same time."""
+    first = points[start]
+    end = start + 1
+    while end < len(points):
+        later = points[end]
+        if later.time_ms != first.time_ms:
+            break
+        end += 1
+    return points[start:end]
 
 
 def _measured(log: list[Leg], odometer: OdometerState, summary: Summary, rules: EstimateRules) -> list[MeasuredLeg]:

@@ -1,7 +1,6 @@
 """Sharing out a whole number."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 
 
 def shared(amount: int, weights: Sequence[int]) -> list[int]:
@@ -12,5 +11,12 @@ def shared(amount: int, weights: Sequence[int]) -> list[int]:
     total = sum(weights)
     if len(weights) == 1 or not total:
         return [0] * (len(weights) - 1) + [amount]
-    running = [0] + [amount * weight // total for weight in accumulate(weights)]
-    return [after - before for before, after in pairwise(running)]
+    parts = []
+    weight_so_far = 0
+    given = 0
+    for weight in weights:
+        weight_so_far += weight
+        due = amount * weight_so_far // total
+        parts.append(due - given)
+        given = due
+    return parts
