@@ -23,9 +23,8 @@ from workers.kafka.publisher import Publisher
 INTERVAL_MS = 10_000
 """How often each vehicle reports."""
 MOST_LATE_MS = 60_000
-TICK_MS = 50
+TICK_MS = 100
 PROBES = 200
-PROBE_EVERY_S = 0.1
 FIRST_DRIVEN_MS = 1_767_225_600_000  # the start of 2026
 COUNTED = "SUM(accepted_points + out_of_order_points) FROM vehicle_daily_mileage_jt808"
 
@@ -85,6 +84,7 @@ class Probes(threading.Thread):
         self.waits = list[Wait]()
         self.stopping = threading.Event()
         self._stack = stack
+        self._every_s = 0.1 if vehicles <= 10_000 else 0.25  # looking takes CPU from the contender
         self._sent_at = {event(number, 0)[1]: deque[float]() for number in range(0, vehicles, vehicles // PROBES)}
 
     @property
@@ -105,7 +105,7 @@ class Probes(threading.Thread):
         query = f"SELECT vehicle_key, {COUNTED} FORCE INDEX (uk_jt808_daily_mileage)"
         query += f" WHERE stat_date IN ('{today}', '{today + timedelta(1)}') AND vehicle_key IN ({names}) GROUP BY 1"
         with self._stack.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            while not self.stopping.wait(PROBE_EVERY_S):
+            while not self.stopping.wait(self._every_s):
                 for vehicle, points in connection.exec_driver_sql(query).all():
                     for _ in range(int(points) - counted[vehicle]):
                         sent_at = self._sent_at[vehicle].popleft()

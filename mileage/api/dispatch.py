@@ -189,7 +189,7 @@ class Dispatch(ForPython):
         with job_json.naming("vehicle"):
             keys = [plain_keys.get(name.upper()) or register.named(name, time_ms) for name, time_ms in typed]
         new_keys = set(keys) - set(vehicle_keys.existing(connection, keys))
-        spellings = vehicle_keys.lock(connection, sorted(new_keys))
+        spellings = vehicle_keys.lock(connection, sorted(new_keys)).names
         return [spellings.get(key.upper(), key) for key in keys]
 
 

@@ -162,7 +162,7 @@ def _with_stored_spellings(connection: sa.Connection, resolved: list[_Resolved])
     """Enter the vehicles that are new. A key that differs from a stored one only in its case takes that spelling."""
     keys = {each.assignment.vehicle_key for each in resolved}
     unknown = keys - set(vehicle_keys.existing(connection, list(keys)))
-    spellings = vehicle_keys.lock(connection, sorted(unknown))
+    spellings = vehicle_keys.lock(connection, sorted(unknown)).names
     respelt = list[_Resolved]()
     for place, assignment in resolved:
         key = spellings.get(assignment.vehicle_key.upper(), assignment.vehicle_key)

@@ -18,6 +18,7 @@ from mileage.days.day import Day, DayKey
 from mileage.db.database import select, select_in
 from mileage.distance import counters
 from mileage.distance.dashboard import DAY_MS
+from mileage.vehicles import vehicle_keys
 
 _EPOCH = date(1970, 1, 1)
 READINGS_REACH_MS = 35 * DAY_MS
@@ -145,12 +146,6 @@ def entered_under(connection: sa.Connection, key: str, from_ms: int) -> list[Cor
     return sorted(map(Correction._make, connection.execute(query)))
 
 
-def latest(connection: sa.Connection, vehicles: Iterable[str]) -> dict[tuple[str, str], int]:
-    """By vehicle and kind, the instant up to which its corrections reach. A live write seldom asks for more."""
-    sql = "SELECT billed_to, kind, MAX(until_ms) FROM mileage_correction WHERE billed_to IN ({keys}) GROUP BY 1, 2"
-    return {(vehicle, kind): until_ms for vehicle, kind, until_ms in select_in(connection, sql, keys=list(vehicles))}
-
-
 def find(connection: sa.Connection, **values: object) -> list[Correction]:
     """The corrections whose columns have these values, in the order in which they were entered."""
     query = sa.select(correction_schema.corrections).filter_by(**values)
@@ -159,19 +154,33 @@ def find(connection: sa.Connection, **values: object) -> list[Correction]:
 
 def write(connection: sa.Connection, correction: Correction) -> None:
     connection.execute(correction_schema.corrections.insert().values(correction._asdict()))
-    _queue_notes(connection, [correction])
+    _after_writing(connection, [correction])
 
 
 def bill_to(connection: sa.Connection, entry: int, vehicle: str) -> None:
     before = find(connection, entry=entry)
     connection.execute(correction_schema.corrections.update().filter_by(entry=entry).values(billed_to=vehicle))
     after = [correction._replace(billed_to=vehicle) for correction in before]
-    _queue_notes(connection, before + after)
+    _after_writing(connection, before + after)
 
 
 def delete(connection: sa.Connection, entry: int) -> None:
-    _queue_notes(connection, find(connection, entry=entry))
+    before = find(connection, entry=entry)
     connection.execute(correction_schema.corrections.delete().filter_by(entry=entry))
+    _after_writing(connection, before)
+
+
+def note_reach(connection: sa.Connection, vehicles: Iterable[str]) -> None:
+    """Tell each vehicle's row how far its corrections reach now. Every write to their table must end with this."""
+    sql = f"SELECT kind, MAX(until_ms) AS until_ms FROM mileage_correction {_BY_TIME} WHERE billed_to = ? GROUP BY 1"
+    for vehicle in sorted(set(vehicles)):
+        until_ms_by_kind = {row.kind: row.until_ms for row in select(connection, sql, vehicle)}
+        vehicle_keys.set_corrected(connection, vehicle, until_ms_by_kind)
+
+
+def _after_writing(connection: sa.Connection, corrections: list[Correction]) -> None:
+    note_reach(connection, (correction.billed_to for correction in corrections))
+    _queue_notes(connection, corrections)
 
 
 def _queue_notes(connection: sa.Connection, corrections: list[Correction]) -> None:

@@ -227,6 +227,9 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     shifts: tuple[Shift, ...] = ()
     """What it gains and loses where a silence lies across midnight, or nothing was driven."""
 
+    jt808_id: int | None = None
+    """The id that its row in the JT808 table had when it was last written, if that was looked up."""
+
     def pack(self) -> bytes:
         return CODEC.pack(self)
 

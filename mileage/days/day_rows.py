@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mileage.days.day import DayKey
-from mileage.db.database import BY_KEY, execute_in, pairs_in, select_in
+from mileage.db.database import BY_KEY, execute_in, fields_in, select_in
 
 _WHERE = "WHERE stat_date = ? AND source = ? AND vehicle_key IN ({keys})"
 
@@ -26,7 +26,7 @@ def numbers(connection: sa.Connection, table: sa.Table, column: str, keys: Itera
     sql = f"SELECT vehicle_key, {column} FROM {table.name} {BY_KEY} {_WHERE}"
     found = {}
     for (day, source), by_vehicle in _by_date_and_source(keys).items():
-        for vehicle, number in pairs_in(connection, sql, day.isoformat(), source, keys=list(by_vehicle)):
+        for vehicle, number in fields_in(connection, sql, day.isoformat(), source, keys=list(by_vehicle)):
             found[by_vehicle[vehicle]] = int(number)
     return found
 

@@ -8,12 +8,13 @@ from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError
 
 from mileage.core.calendar import Calendar
 from mileage.core.identity import MAX_ID_LENGTH, is_phone_key
 from mileage.core.rules import SegmentRules
-from mileage.days.day import DayKey, date_text
-from mileage.db.database import KEYS_PER_QUERY, batched, insert, pairs_in, upsert
+from mileage.days.day import Day, DayKey, date_text
+from mileage.db.database import KEYS_PER_QUERY, batched, fields_in, insert, upsert
 from mileage.db.dialects import dialect_of
 from mileage.distance.segments import Segments
 
@@ -24,6 +25,12 @@ _Row = tuple[Any, ...]
 
 _UNIQUE_KEY = ("stat_date", "vehicle_key")
 
+# A remembered id may be another vehicle's by now, as after the user has emptied the table. An upsert cannot raise an
+# error by name, but a sum beyond the largest number fails in every SQL mode. Only that statement is rolled back.
+_IS_THE_SAME_ROW = " AND ".join(f"{name} = VALUES({name})" for name in ("id", *_UNIQUE_KEY))
+_FAIL_UNLESS_THE_SAME_ROW = f"id = IF({_IS_THE_SAME_ROW}, id, id + ~0)"
+_OUT_OF_RANGE = 1690
+
 
 class Jt808Table:
     """Reads and writes one row for each key and date, which holds the totals of the segment rules."""
@@ -33,16 +40,14 @@ class Jt808Table:
         self._calendar = calendar
         self._rules = rules
         self._values = [each.name for each in table.columns if each.name not in ("id", *_UNIQUE_KEY, "updated_at")]
+        assignments = [_FAIL_UNLESS_THE_SAME_ROW, *(f"{name} = VALUES({name})" for name in self._values)]
+        self._overwrite_if_the_same = f"ON DUPLICATE KEY UPDATE {', '.join(assignments)}"
 
     def adopt(self, connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Segments]:
         """For days that are new to us, return the totals of any row that another service wrote, to carry on from."""
-        by_date: dict[date, dict[str, DayKey]] = defaultdict(dict)
-        for key in keys:
-            by_date[key.date][key.vehicle.upper()] = key
-
         adopted = {}
         columns = self._table.c
-        for day, wanted in by_date.items():
+        for day, wanted in _by_date_and_upper_key(keys).items():
             for vehicles in batched([key.vehicle for key in wanted.values()], KEYS_PER_QUERY):
                 query = sa.select(self._table).where(columns.stat_date == day, columns.vehicle_key.in_(vehicles))
                 for row in connection.execute(query):
@@ -57,65 +62,76 @@ class Jt808Table:
             return None
         return {name: row._mapping[name] for name in self._values}
 
-    def write(self, connection: sa.Connection, days: Iterable[tuple[DayKey, str, Segments]]) -> None:
-        """Insert or overwrite the row of each day, which is given with its phone and its segments."""
-        rows = [self._row(key, phone, segments) for key, phone, segments in days]
+    def write(self, connection: sa.Connection, days: dict[DayKey, Day]) -> None:
+        """Insert or overwrite the row of each day, which must have segments. A day may learn its row's id."""
         if not dialect_of(connection).upserts_faster_by_id:
+            rows = [self._row(key, day) for key, day in days.items()]
             upsert(connection, self._table, _UNIQUE_KEY, self._values, rows)
             return
-
-        ids = self._ids(connection, rows)
-        with_ids = []
-        new_rows = []
-        for row in rows:
-            day, vehicle = row[0], row[1]
-            row_id = ids.get((day, vehicle.upper()))
-            if row_id is None:
-                new_rows.append(row)
-            else:
-                with_ids.append((row_id, *row))
-        upsert(connection, self._table, ("id", *_UNIQUE_KEY), self._values, with_ids)
-        if new_rows:
-            self._insert(connection, new_rows)
+        try:
+            self._write_by_id(connection, days)
+        except DBAPIError as error:
+            if not error.orig or error.orig.args[:1] != (_OUT_OF_RANGE,):
+                raise
+            for day in days.values():
+                day.jt808_id = None
+            self._write_by_id(connection, days)
 
     def delete(self, connection: sa.Connection, keys: list[DayKey]) -> None:
         """Delete the rows of these days, and none that the table's collation only takes for theirs."""
-        ids = self._ids(connection, [(date_text(key.date), key.vehicle) for key in keys])
-        wanted = {(date_text(key.date), key.vehicle.upper()) for key in keys}
-        wanted_ids = [row_id for key, row_id in ids.items() if key in wanted]
+        wanted_ids = list(self._ids(connection, keys).values())
         for some_ids in batched(wanted_ids, KEYS_PER_QUERY):
             connection.execute(self._table.delete().where(self._table.c.id.in_(some_ids)))
 
-    def _insert(self, connection: sa.Connection, rows: list[_Row]) -> None:
+    def _write_by_id(self, connection: sa.Connection, days: dict[DayKey, Day]) -> None:
+        """Look up only the ids that the days do not know. Raises `_OUT_OF_RANGE` if one that they know is wrong."""
+        self._learn_ids(connection, {key: day for key, day in days.items() if day.jt808_id is None})
+        with_ids = []
+        new_days = {}
+        for key, day in days.items():
+            if day.jt808_id is None:
+                new_days[key] = day
+            else:
+                with_ids.append((day.jt808_id, *self._row(key, day)))
+        insert(connection, self._table, ["id", *_UNIQUE_KEY, *self._values], with_ids, self._overwrite_if_the_same)
+        if new_days:
+            self._insert(connection, new_days)
+
+    def _insert(self, connection: sa.Connection, days: dict[DayKey, Day]) -> None:
         """Insert rows that `_ids` did not find, and warn of any that is left out.
 
         An adopted table's collation may take a key for another vehicle's, whose row must stay as it is.
         """
+        rows = [self._row(key, day) for key, day in days.items()]
         change_nothing = f"{dialect_of(connection).on_conflict(_UNIQUE_KEY)} id = id"
         insert(connection, self._table, [*_UNIQUE_KEY, *self._values], rows, change_nothing)
-        ids = self._ids(connection, rows)
-        for day, vehicle, *_ in rows:
-            if (day, vehicle.upper()) not in ids:
-                _warn_once(self._table.name, day, vehicle)
+        self._learn_ids(connection, days)
+        for key, day in days.items():
+            if day.jt808_id is None:
+                _warn_once(self._table.name, date_text(key.date), key.vehicle)
 
-    def _ids(self, connection: sa.Connection, rows: list[_Row]) -> dict[tuple[str, str], int]:
-        """Return the id of each of these rows that is stored, by its date and its stored key in upper case."""
-        vehicles_by_date: dict[str, list[str]] = defaultdict(list)
-        for row in rows:
-            day, vehicle = row[0], row[1]
-            vehicles_by_date[day].append(vehicle)
+    def _learn_ids(self, connection: sa.Connection, days: dict[DayKey, Day]) -> None:
+        for key, row_id in self._ids(connection, days).items():
+            days[key].jt808_id = row_id
 
+    def _ids(self, connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, int]:
+        """Return the id of each of these days that has a row, but none that the collation only takes for theirs."""
         name = connection.dialect.identifier_preparer.format_table(self._table)
         sql = f"SELECT vehicle_key, id FROM {name} WHERE stat_date = ? AND vehicle_key IN ({{keys}})"
         ids = {}
-        for day, vehicles in vehicles_by_date.items():
-            for vehicle, row_id in pairs_in(connection, sql, day, keys=vehicles):
-                ids[day, vehicle.upper()] = int(row_id)
+        for day, wanted in _by_date_and_upper_key(keys).items():
+            vehicles = [key.vehicle for key in wanted.values()]
+            for vehicle, row_id in fields_in(connection, sql, date_text(day), keys=vehicles):
+                if found := wanted.get(vehicle.upper()):
+                    ids[found] = int(row_id)
         return ids
 
-    def _row(self, key: DayKey, phone: str, segments: Segments) -> _Row:
+    def _row(self, key: DayKey, day: Day) -> _Row:
+        segments = day.segments
+        assert segments is not None
         has_vin = not is_phone_key(key.vehicle)
         vin = key.vehicle if has_vin and len(key.vehicle) <= MAX_ID_LENGTH else ""
+        first_ms = segments.first_ms
         last_ms = segments.last.time_ms if segments.last else segments.adopted_until_ms
         gps_m = (segments.gps_um + 500_000) // 1_000_000
         speed_integral_m = (segments.speed_integral_um + 500_000) // 1_000_000
@@ -123,9 +139,9 @@ class Jt808Table:
             date_text(key.date),
             key.vehicle,
             vin,
-            phone,
-            self._wall_time(segments.first_ms),
-            self._wall_time(last_ms),
+            day.phone,
+            self._calendar.wall_text(first_ms) if first_ms else None,
+            self._calendar.wall_text(last_ms) if last_ms else None,
             gps_m / 1000,
             speed_integral_m / 1000,
             None if segments.odometer_m is None else segments.odometer_m / 1000,
@@ -152,13 +168,17 @@ class Jt808Table:
             odometer_anomalies=row.odometer_anomalies,
         )
 
-    def _wall_time(self, time_ms: int | None) -> str | None:
-        return self._calendar.wall_text(time_ms) if time_ms else None
-
     def _time_ms(self, wall_time: datetime | None) -> int | None:
         if wall_time is None:
             return None
         return round(wall_time.replace(tzinfo=self._calendar.zone).timestamp() * 1000)
+
+
+def _by_date_and_upper_key(keys: Iterable[DayKey]) -> dict[date, dict[str, DayKey]]:
+    by_date: dict[date, dict[str, DayKey]] = defaultdict(dict)
+    for key in keys:
+        by_date[key.date][key.vehicle.upper()] = key
+    return by_date
 
 
 @lru_cache(1024)

@@ -217,7 +217,7 @@ def _fold_segment_rules(tx: DayTransaction, unseen: PointsByDay) -> None:
     not_begun = [key for key in keys if tx.days[key].segments is None]
     adopted = table.adopt(tx.connection, not_begun) if table else {}
 
-    changed = []
+    changed = {}
     for key in keys:
         day = tx.days[key]
         if day.segments is None:
@@ -226,7 +226,7 @@ def _fold_segment_rules(tx: DayTransaction, unseen: PointsByDay) -> None:
         counted_before = segments.accepted + segments.out_of_order
         segments.add(unseen[key], rules)
         if segments.accepted + segments.out_of_order > counted_before:
-            changed.append((key, day.phone, segments))
+            changed[key] = day
     if table:
         table.write(tx.connection, changed)
 
@@ -255,8 +255,9 @@ def _by_billed_day(tx: DayTransaction, additions: AdditionsByDay, bound: dict[Da
 
 def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
     """Fold the points into their days' estimates. Returns the days whose stretch to a neighbour may have changed."""
-    before: dict[DayKey, _BeforeFolding] = {}
+    with_changed_edges = []
     late_from_ms: dict[DayKey, int] = {}
+    late_before: dict[DayKey, _BeforeFolding] = {}
     for key, points in billed.items():
         day = tx.days[key]
         ordered = in_time_order(points)
@@ -265,7 +266,7 @@ def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
         opening_digest = b""  # which matches none: where an earlier method put the edge is of no use
         if not day.kept:
             opening_digest = day.opening_digest or _digest(tx.summary(key).opening)
-        before[key] = _BeforeFolding(opening_digest, min(earliest_ms, day.estimate.last_ms))
+        before = _BeforeFolding(opening_digest, min(earliest_ms, day.estimate.last_ms))
 
         tx.grow(key)
         tx.earliest_new_ms[key] = earliest_ms
@@ -278,9 +279,16 @@ def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
             day.estimate.add(ordered, tx.rules(day))
         else:
             late_from_ms[key] = earliest_ms
+            late_before[key] = before
+            continue
+        if _note_change(tx, key, before):  # at once, while the day is in the CPU's cache
+            with_changed_edges.append(key)
 
     late.fold_in(tx, late_from_ms)
-    return _compare_edges(tx, before)
+    for key, before in late_before.items():
+        if _note_change(tx, key, before):
+            with_changed_edges.append(key)
+    return with_changed_edges
 
 
 def _has_counters_to_choose(day: Day, new: list[Point]) -> bool:
@@ -290,21 +298,17 @@ def _has_counters_to_choose(day: Day, new: list[Point]) -> bool:
     return day.estimate.odometer is not None or any(point.odometer_m is not None for point in new)
 
 
-def _compare_edges(tx: DayTransaction, before: dict[DayKey, _BeforeFolding]) -> list[DayKey]:
-    """Note from when each day has changed, and return those whose stretch to a neighbour may have changed too.
+def _note_change(tx: DayTransaction, key: DayKey, before: _BeforeFolding) -> bool:
+    """Note from when the day has changed, and return whether its stretch to a neighbour may have changed too.
 
     That is so if the opening edge has moved, or if a later day follows. Most live points meet neither case.
     """
-    with_changed_edges = []
-    for key, was in before.items():
-        day = tx.days[key]
-        day.opening_digest = _digest(tx.summary(key).opening)
-        has_same_opening = day.opening_digest == was.opening_digest
-        if has_same_opening:
-            tx.changed_from_ms[key] = was.unchanged_until_ms
-        if day.closing or not has_same_opening:
-            with_changed_edges.append(key)
-    return with_changed_edges
+    day = tx.days[key]
+    day.opening_digest = _digest(tx.summary(key).opening)
+    has_same_opening = day.opening_digest == before.opening_digest
+    if has_same_opening:
+        tx.changed_from_ms[key] = before.unchanged_until_ms
+    return day.closing is not None or not has_same_opening
 
 
 def _days_before_a_handover(tx: DayTransaction, additions: AdditionsByDay) -> list[DayKey]:

@@ -17,6 +17,7 @@ from mileage.core.identity import JT808, folded
 from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days.day import FORMAT, Day, DayKey, date_text
+from mileage.db.database import batched
 
 if TYPE_CHECKING:
     import redis
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 LOCK_PREFIX = "vehicle:mileage:lock:"
 LOCK_WAIT_S = 2
 MEMORY_DAYS = 50_000
+DAYS_PER_SAVE = 100
+"""A request of megabytes would cost both sides more in fresh memory than it saves in round trips."""
 
 # These scripts read a thousand keys at a time, since Lua can unpack only so many arguments.
 _LOCK_ALL = """
@@ -117,10 +120,10 @@ class RedisState:
         return map(_from_json, texts)
 
     def save(self, days: dict[DayKey, Day]) -> None:
-        names = map(self._name, days)
-        texts = map(_to_json, days.values())
         with suppress(self._error):  # the transaction is committed, and a stale copy fails the token check
-            self._redis.eval(_SAVE, len(days), *names, self._ttl_s, *texts)
+            for keys in batched(list(days), DAYS_PER_SAVE):
+                texts = [_to_json(days[key]) for key in keys]
+                self._redis.eval(_SAVE, len(keys), *map(self._name, keys), self._ttl_s, *texts)
 
     @retry(
         retry=retry_if_exception_type(Busy),

@@ -97,8 +97,8 @@ class DayTransaction:
 
         self.names: dict[str, str] = {}
         """The stored spelling of each locked vehicle, by its key in upper case."""
-        self.corrected: dict[tuple[str, str], int] = {}
-        """By locked vehicle and kind of correction: the time up to which those corrections reach."""
+        self.corrected: vehicle_keys.Corrected = {}
+        """How far the corrections of the locked vehicles reach."""
         self.bindings: dict[str, History] = {}
         """The bindings of the bound keys that were looked up."""
         self.days: dict[DayKey, Day] = {}
@@ -136,13 +136,13 @@ class DayTransaction:
 
     def lock_too(self, keys: Iterable[str]) -> None:
         """Lock the rows of further vehicles until the transaction ends."""
-        names = vehicle_keys.lock(self.connection, keys)
-        self.names |= names
-        self.corrected |= correction_table.latest(self.connection, set(names.values()))
+        locked = vehicle_keys.lock(self.connection, keys)
+        self.names |= locked.names
+        self.corrected |= locked.corrected
 
     def reload_corrections(self) -> None:
         """Call this after writing or deleting a correction of a locked vehicle."""
-        self.corrected = correction_table.latest(self.connection, set(self.names.values()))
+        self.corrected = vehicle_keys.corrected(self.connection, set(self.names.values()))
         self._exclusions = {}
         self._factors = {}
 
@@ -273,7 +273,7 @@ class DayTransaction:
         """Return those of the track's points that no exclusion takes out, whether of its key or of `billed_to`."""
         # A bound key need not be locked, since its VIN's lock is enough. Then its corrections are not known yet.
         if key.vehicle != billed_to and key.vehicle.upper() not in self.names:
-            self.corrected |= correction_table.latest(self.connection, [key.vehicle])
+            self.corrected |= vehicle_keys.corrected(self.connection, [key.vehicle])
         if not self.corrected:
             return points
 

@@ -85,10 +85,10 @@ def execute_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence
         dialect_of(connection).execute_in(connection, sql, values, some)
 
 
-def pairs_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[str]) -> Iterator[tuple[str, Any]]:
-    """A faster `select_in`, for two columns of keys or whole numbers. A number may come as text."""
+def fields_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    """A faster `select_in`, for plain columns of keys or whole numbers. A number may come as text."""
     for some in _fitting(connection, keys):
-        yield from dialect_of(connection).pairs_in(connection, sql, values, some)
+        yield from dialect_of(connection).fields_in(connection, sql, values, some)
 
 
 def insert(connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: list[Any], tail: str = "") -> None:

@@ -77,8 +77,8 @@ class Dialect(Protocol):
     def execute_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Rows:
         """Run one statement, with the keys in place of `{keys}`."""
 
-    def pairs_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Iterable[Any]:
-        """Like `execute_in`, for a query of two columns. It may give their values as text."""
+    def fields_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Iterable[Any]:
+        """Like `execute_in`, for a query of plain columns. It may give their values as text."""
 
     def statement_bytes(self, connection: sa.Connection) -> int:
         """Return the most bytes to send in one statement."""
@@ -133,7 +133,7 @@ class SQLite:
         marks = ",".join("?" * len(keys))
         return connection.exec_driver_sql(sql.format(keys=marks), (*values, *keys))
 
-    pairs_in = execute_in
+    fields_in = execute_in
 
     def statement_bytes(self, connection: sa.Connection) -> int:
         return STATEMENT_BYTES
@@ -224,15 +224,16 @@ class MySQL:
         listed = mysql_literals.listed(connection.connection.driver_connection, keys).replace("%", "%%")
         return connection.exec_driver_sql(self.for_driver(sql).format(keys=listed), values)
 
-    def pairs_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Iterable[Any]:
+    def fields_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Iterable[Any]:
         """Have the server join the rows into one text, a field to a line, since PyMySQL takes 4 µs to read a row."""
         columns, rest = sql.removeprefix("SELECT ").split(" FROM ", 1)
         joined = f"SELECT COUNT(*), GROUP_CONCAT(CONCAT_WS('\n', {columns}) SEPARATOR '\n') FROM {rest}"
         ((count, text),) = self.execute_in(connection, joined, values, keys)
         fields = text.split("\n") if count else []
-        if len(fields) != 2 * count:  # the text was cut short, or a field is NULL or has a line break
+        width = columns.count(",") + 1
+        if len(fields) != width * count:  # the text was cut short, or a field is NULL or has a line break
             return self.execute_in(connection, sql, values, keys)
-        return zip(fields[::2], fields[1::2], strict=True)
+        return zip(*(fields[column::width] for column in range(width)), strict=True)
 
     def statement_bytes(self, connection: sa.Connection) -> int:
         return min(STATEMENT_BYTES, self._packet_bytes(connection) * 15 // 16)

@@ -8,6 +8,9 @@ from typing import Any
 
 from msgspec import json
 
+MOST_ROWS = 250
+"""For one statement. MySQL takes a sixth longer over each row of a thousand, which no longer fit the CPU's cache."""
+
 _NUMBERS = {int, float, bool, type(None)}
 _BETWEEN_ROWS = b"),("
 
@@ -24,9 +27,11 @@ def rows(driver: Any, values: list[Any], room: int) -> Iterator[bytes]:
 
     Each run of rows has at most `room` bytes, unless one row alone has more.
     """
-    literals_by_column = (_literals(driver, column) for column in zip(*values, strict=True))
-    row_texts = list(map(b",".join, zip(*literals_by_column, strict=True)))
-    return _joined(row_texts, room)
+    for start in range(0, len(values), MOST_ROWS):
+        columns = zip(*values[start : start + MOST_ROWS], strict=True)
+        literals_by_column = (_literals(driver, column) for column in columns)
+        row_texts = list(map(b",".join, zip(*literals_by_column, strict=True)))
+        yield from _joined(row_texts, room)
 
 
 def _literals(driver: Any, column: tuple[Any, ...]) -> Iterable[bytes]:

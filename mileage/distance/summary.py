@@ -25,7 +25,7 @@ RESOLUTION_ERROR = 0.8
 """Two readings that are each cut to a counter's step are off by at most this share of a step, 19 times in 20."""
 
 
-class Edge(Struct, frozen=True, gc=False):
+class Edge(Struct, frozen=True, array_like=True, gc=False):
     """The start or the end of a day, as its neighbour needs to know it."""
 
     anchor: Anchor | None

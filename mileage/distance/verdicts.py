@@ -50,7 +50,7 @@ ROUNDING = 200
 """A scale is rounded to one part in this many, so that it does not change with every point."""
 
 
-class Scale(Struct, frozen=True, gc=False):
+class Scale(Struct, frozen=True, array_like=True, gc=False):
     """The true metres for each metre that a counter reads: as billed, and the least and the most they may be."""
 
     billed: float = 1.0

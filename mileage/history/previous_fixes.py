@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from msgspec import Struct, json
 
-from mileage.db.database import BY_KEY, merge, pairs_in
+from mileage.db.database import BY_KEY, fields_in, merge
 from mileage.distance.derived_speed import Previous
 from mileage.history import history_schema
 
@@ -24,7 +24,7 @@ _decode = json.Decoder(Remembered).decode
 def read(connection: sa.Connection, reader: str, keys: list[str]) -> dict[str, Remembered]:
     """Return what this reader remembers of each of the folded keys that it knows."""
     sql = f"SELECT folded_key, state FROM mileage_previous_fix {BY_KEY} WHERE reader = ? AND folded_key IN ({{keys}})"
-    return {key: _decode(state) for key, state in pairs_in(connection, sql, reader, keys=keys)}
+    return {key: _decode(state) for key, state in fields_in(connection, sql, reader, keys=keys)}
 
 
 def write(connection: sa.Connection, reader: str, states: dict[str, Remembered]) -> None:

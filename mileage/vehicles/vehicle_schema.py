@@ -9,6 +9,7 @@ vehicles = sa.Table(
     metadata,
     sa.Column("lookup_key", sa.String(128), primary_key=True),
     sa.Column("vehicle_key", sa.String(64), nullable=False),
+    sa.Column("corrected", sa.String(255), nullable=False, server_default=""),  # see `vehicle_keys.Corrected`
 )
 
 

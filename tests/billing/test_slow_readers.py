@@ -56,7 +56,7 @@ def test_a_frozen_writer_loses_its_locks_also_on_a_session_that_has_been_a_reade
         assert frozen.exec_driver_sql("SELECT CONNECTION_ID()").scalar() == session
         vehicle_keys.lock(frozen, ["van"])
         with transaction(store.engine) as other:
-            assert vehicle_keys.lock(other, ["van"]) == {"VAN": "van"}
+            assert vehicle_keys.lock(other, ["van"]).names == {"VAN": "van"}
         with pytest.raises(DBAPIError):
             frozen.commit()
         frozen.rollback()

@@ -152,9 +152,8 @@ def test_live_points_of_a_vehicle_with_no_factor_cost_no_further_query(office, s
         return [each for each in statements if "mileage_rules" in each or "mileage_correction" in each]
 
     calibrate(office, 1.1)
-    for_the_bus = statements_for("bus")
-    assert all("MAX(until_ms)" in each for each in for_the_bus)
-    assert len(statements_for("van")) > len(for_the_bus)
+    assert statements_for("bus") == []
+    assert statements_for("van") != []
 
 
 @pytest.mark.parametrize("steps", ["points bind factor", "factor points bind", "bind factor points"])

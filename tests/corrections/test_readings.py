@@ -357,7 +357,7 @@ def test_live_points_on_a_readings_date_book_the_vehicle_once_a_quarter_of_an_ho
     assert booked == ["van", "van"]
 
 
-def test_live_points_of_a_vehicle_with_no_corrections_ask_for_them_once(office, store):
+def test_live_points_of_a_vehicle_with_no_corrections_never_ask_for_them(office, store):
     track = drive(20, every_s=60)
     put(store, [point(-86_400, -30)], "van")
     statements = []
@@ -365,7 +365,7 @@ def test_live_points_of_a_vehicle_with_no_corrections_ask_for_them_once(office, 
     for part in (track[:10], track[10:]):
         statements.clear()
         put(store, part, "van")
-        assert sum("mileage_correction" in sql for sql in statements) == 1
+        assert sum("mileage_correction" in sql for sql in statements) == 0
 
 
 def test_a_reading_cuts_a_sealed_day_by_its_profile_and_is_refused_without_one(opened, database_url):

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from mileage.days import day_schema
-from mileage.db.database import connect, insert, pairs_in
+from mileage.db.database import connect, fields_in, insert
 from scripts.stack import new_database
 
 BLOBS = [bytes(range(256)), b"", b"\\", b"\\'); --", b"''\\\\%s", b"\xbf'", b"\xbf\\"]
@@ -22,7 +22,7 @@ def test_any_bytes_and_any_names_come_back_whole(services, opened, mode, charset
         insert(connection, saves, saves.columns.keys(), rows)
         stored = connection.execute(sa.select(saves.c.vehicle_key, saves.c.state).order_by(saves.c.slot)).all()
         assert stored == list(zip(NAMES, BLOBS, strict=True))
-        found = pairs_in(
+        found = fields_in(
             connection, "SELECT vehicle_key, slot FROM mileage_save WHERE vehicle_key IN ({keys})", keys=NAMES
         )
         assert {name: int(slot) for name, slot in found} == dict(zip(NAMES, range(7), strict=True))

@@ -89,3 +89,17 @@ def test_a_database_that_does_not_fit_is_refused_with_the_cause(opened, database
 def test_a_chunk_keeps_order_and_tells_absent_from_zero(pack):
     points = [Point(9000, 0, 5, 0, None, 0), Point(1000), Point(5000, -900, -1_800_000_000, 60_000, 7, 2)]
     assert chunk.unpack(pack(points)) == points
+
+
+@pytest.mark.parametrize("sql_mode", ["DEFAULT", "''"])
+def test_after_the_jt808_table_is_emptied_no_vehicle_overwrites_the_one_that_got_its_id(services, opened, sql_mode):
+    store = opened(new_database(services))
+    sa.event.listen(store.engine, "checkout", lambda driver, *_: driver.query(f"SET sql_mode = {sql_mode}"))
+    put(store, drive(1), "van")
+    with store.engine.begin() as connection:
+        connection.exec_driver_sql("TRUNCATE vehicle_daily_mileage_jt808")
+    put(store, drive(5), "bus")
+    put(store, drive(2), "van")
+    with store.engine.connect() as connection:
+        rows = connection.exec_driver_sql("SELECT id, vehicle_key, gps_mileage_km FROM vehicle_daily_mileage_jt808")
+        assert [(row_id == 1, key, km) for row_id, key, km in sorted(rows)] == [(True, "bus", 5), (False, "van", 2)]

@@ -14,7 +14,7 @@ from workers.bridge.fetched import Fetched
 from workers.kafka import clients
 from workers.kafka.shapes import Question, Shapes
 
-BUSY_EVERY_S = 0.05
+BUSY_EVERY_S = 0.1
 IDLE_EVERY_S = 0.5
 MAX_HELD_RECORDS = 3 * clients.POLL_RECORDS
 

@@ -215,7 +215,8 @@ def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
 
 
 def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
-    for row in connection.execute(sa.select(correction_schema.corrections)).all():
+    rows = connection.execute(sa.select(correction_schema.corrections)).all()
+    for row in rows:
         if correction_table.Correction._make(row).has_only_a_date:
             period_ms = dates.same_date(row.from_ms), dates.same_date(row.until_ms)
         else:
@@ -223,6 +224,7 @@ def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
             history = Message("the {kind}s of {vehicle}", kind=kind, vehicle=row.billed_to)
             period_ms = dates.moved_period(history, row, ("correction", row.entry))
         _set_period(connection, correction_schema.corrections.c.entry, row, period_ms)
+    correction_table.note_reach(connection, (row.billed_to for row in rows))
 
 
 def _set_period(

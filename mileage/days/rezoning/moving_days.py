@@ -120,9 +120,9 @@ def _replace_tracks(tx: DayTransaction, old: Days) -> list[DayKey]:
     tracks.delete(tx.connection, {key: tx.days[key] for key in old.keys() - set(new_keys)})
 
     if tx.store.jt808:
-        counted = {key: segments for key in new_keys if (segments := tx.days[key].segments) and segments.accepted}
+        counted = {key: day for key in new_keys if (day := tx.days[key]).segments and day.segments.accepted}
         tx.store.jt808.delete(tx.connection, [key for key, day in old.items() if day.segments and key not in counted])
-        tx.store.jt808.write(tx.connection, [(key, tx.days[key].phone, each) for key, each in counted.items()])
+        tx.store.jt808.write(tx.connection, counted)
     return new_keys
 
 
