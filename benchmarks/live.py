@@ -1,12 +1,12 @@
 """`make bench-live`: contenders in turns under one live load, timed from Kafka to the row in the JT808 table."""
 
 import argparse
-import heapq
 import random
 import statistics
+import struct
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from benchmarks.harness import Usage, new_stack, percentile, save, servers
 from mileage.core import clock
 from mileage.core.identity import JT808
 from mileage.core.point import Event, Point
+from mileage.inputs.messages import envelope
 from scripts.stack import Stack, wait_for
 from workers.kafka import topics
 from workers.kafka.publisher import Publisher
@@ -26,7 +27,12 @@ MOST_LATE_MS = 60_000
 TICK_MS = 100
 PROBES = 200
 FIRST_DRIVEN_MS = 1_767_225_600_000  # the start of 2026
+SQUARES_APART_E7 = 9000
 COUNTED = "SUM(accepted_points + out_of_order_points) FROM vehicle_daily_mileage_jt808"
+
+Record = tuple[bytes, bytes]
+"""A key and a value."""
+_as_double = struct.Struct("<d").pack
 
 
 class Load(NamedTuple):
@@ -48,32 +54,48 @@ def event(number: int, time_ms: int) -> Event:
     metres = (time_ms - FIRST_DRIVEN_MS) * 15 // 1000
     side, along = divmod(metres % 40_000, 10_000)
     north, east = [(along, 0), (10_000, along), (10_000 - along, 10_000), (0, 10_000 - along)][side]
-    lat_e7 = 300_000_000 + number % 1000 * 9000 + north * 90
+    lat_e7 = 300_000_000 + number % 1000 * SQUARES_APART_E7 + north * 90
     lon_e7 = 1_200_000_000 + east * 104
     point = Point(time_ms, lat_e7, lon_e7, 54_000, 10**7 + metres // 100 * 100, 2)
     return JT808, f"LSMDEM0{number:010}", f"139{number:08}", point
 
 
-def ticks(load: Load) -> Iterator[list[Event]]:
-    """Yield the events of each tick, when its time has come."""
+class Stamp:
+    """Makes the envelopes of `event` for one instant. Encoding each would take a tenth of a core from the contender."""
+
+    def __init__(self, time_ms: int) -> None:
+        sample = event(0, time_ms)
+        _, vin, phone, point = sample
+        self._lat_e7 = point.lat_e7 or 0
+        self._before_vin, _, rest = envelope.encode(sample, time_ms).partition(vin.encode())
+        self._before_phone, _, rest = rest.partition(phone.encode())
+        self._before_lat, _, self._end = rest.rpartition(_as_double(self._lat_e7 / 1e7))
+
+    def record(self, number: int) -> Record:
+        vin = b"LSMDEM0%010d" % number
+        lat = _as_double((self._lat_e7 + number % 1000 * SQUARES_APART_E7) / 1e7)
+        parts = self._before_vin, vin, self._before_phone, b"139%08d" % number, self._before_lat, lat, self._end
+        return vin, b"".join(parts)
+
+
+def ticks(load: Load) -> Iterator[list[Record]]:
+    """Yield the records of each tick, when its time has come."""
     rng = random.Random(1)
-    held_back = list[tuple[int, int, int]]()  # when to send it, its vehicle's number, and its time
+    late_by_tick = defaultdict[int, list[Record]](list)
     start_ms = clock.now_ms()
+    assert Stamp(start_ms).record(7)[1] == envelope.encode(event(7, start_ms), start_ms)
     for tick_ms in range(0, load.seconds * 1000, TICK_MS):
         now_ms = start_ms + tick_ms
         time.sleep(max(0, now_ms / 1000 - time.time()))
         first = load.vehicles * (tick_ms % INTERVAL_MS) // INTERVAL_MS
         end = load.vehicles * (tick_ms % INTERVAL_MS + TICK_MS) // INTERVAL_MS
         due = []
-        for number in range(first, end):
+        for record in map(Stamp(now_ms).record, range(first, end)):
             if rng.random() < load.late:
-                heapq.heappush(held_back, (now_ms + rng.randrange(INTERVAL_MS, MOST_LATE_MS), number, now_ms))
+                late_by_tick[tick_ms + rng.randrange(INTERVAL_MS, MOST_LATE_MS, TICK_MS)].append(record)
             else:
-                due.append(event(number, now_ms))
-        while held_back and held_back[0][0] <= now_ms:
-            _, number, time_ms = heapq.heappop(held_back)
-            due.append(event(number, time_ms))
-        yield due
+                due.append(record)
+        yield due + late_by_tick.pop(tick_ms, [])
 
 
 class Probes(threading.Thread):
@@ -85,30 +107,31 @@ class Probes(threading.Thread):
         self.stopping = threading.Event()
         self._stack = stack
         self._every_s = 0.1 if vehicles <= 10_000 else 0.25  # looking takes CPU from the contender
-        self._sent_at = {event(number, 0)[1]: deque[float]() for number in range(0, vehicles, vehicles // PROBES)}
+        self._vehicles = [event(number, 0)[1] for number in range(0, vehicles, vehicles // PROBES)]
+        self._sent_at = {vehicle.encode(): deque[float]() for vehicle in self._vehicles}
 
     @property
     def have_seen_all(self) -> bool:
         return not any(self._sent_at.values())
 
-    def expect(self, events: list[Event]) -> None:
-        """Call this just before sending the events."""
+    def expect(self, records: list[Record]) -> None:
+        """Call this just before sending the records."""
         now = time.time()
-        for _, vehicle, _, _ in events:
-            if vehicle in self._sent_at:
-                self._sent_at[vehicle].append(now)
+        for key, _ in records:
+            if key in self._sent_at:
+                self._sent_at[key].append(now)
 
     def run(self) -> None:
-        counted = dict.fromkeys(self._sent_at, 0)
+        counted = dict.fromkeys(self._vehicles, 0)
         today = clock.today(self._stack.settings.calendar().zone)
-        names = ", ".join(map(repr, self._sent_at))
+        names = ", ".join(map(repr, self._vehicles))
         query = f"SELECT vehicle_key, {COUNTED} FORCE INDEX (uk_jt808_daily_mileage)"
         query += f" WHERE stat_date IN ('{today}', '{today + timedelta(1)}') AND vehicle_key IN ({names}) GROUP BY 1"
         with self._stack.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             while not self.stopping.wait(self._every_s):
                 for vehicle, points in connection.exec_driver_sql(query).all():
                     for _ in range(int(points) - counted[vehicle]):
-                        sent_at = self._sent_at[vehicle].popleft()
+                        sent_at = self._sent_at[vehicle.encode()].popleft()
                         self.waits.append(Wait(sent_at, time.time() - sent_at))
                     counted[vehicle] = int(points)
 
@@ -132,9 +155,11 @@ def measure(stack: Stack, processes: contenders.Processes, load: Load) -> dict[s
     binlog_after_warm_up = 0
     usage = None
     began = time.time()
-    for tick, events in enumerate(ticks(load)):
-        probes.expect(events)
-        sent += publisher.send_events(stack.topic, events)
+    for tick, records in enumerate(ticks(load)):
+        probes.expect(records)
+        for key, value in records:
+            publisher.send(stack.topic, key, value)
+        sent += len(records)
         if tick * TICK_MS == load.warm_up * 1000:
             usage = Usage(stack.services, **processes)
             sent_in_warm_up = sent
