@@ -39,6 +39,9 @@ MARK = b"\x04"
 date_text = lru_cache(1024)(date.isoformat)
 """A date as SQL takes it. It is cached, since a batch asks for the same one for each vehicle."""
 
+pack_estimate = msgpack.Encoder().encode
+unpack_estimate = msgpack.Decoder(Estimate).decode
+
 Spans = tuple[tuple[int, int], ...]
 """Periods, each up to but not including its end."""
 
@@ -193,8 +196,8 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
 
     members: tuple[str, ...] = ()
     """The bound keys whose points count toward this day."""
-    estimate: Estimate = field(default_factory=Estimate)
-    """The state of the distance rules, after all the points that count toward it."""
+    unpacked_estimate: Estimate | None = field(default_factory=Estimate)
+    """See `estimate`."""
     opening: Share | None = None
     """Its share of the stretch from the day before."""
     closing: Share | None = None
@@ -230,7 +233,31 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     jt808_id: int | None = None
     """The id that its row in the JT808 table had when it was last written, if that was looked up."""
 
+    packed_estimate: bytes = b""
+    """See `estimate`. Only the cache holds it."""
+
+    @property
+    def estimate(self) -> Estimate:
+        """The state of the distance rules, after all the points that count toward it.
+
+        It is most of a day's objects. So a live day keeps it packed, and it is unpacked when it is asked for.
+        """
+        if self.unpacked_estimate is None:
+            self.unpacked_estimate = unpack_estimate(self.packed_estimate)
+            self.packed_estimate = b""
+        return self.unpacked_estimate
+
+    @estimate.setter
+    def estimate(self, estimate: Estimate) -> None:
+        self.unpacked_estimate = estimate
+        self.packed_estimate = b""
+
+    def put_estimate_away(self) -> None:
+        self.packed_estimate = pack_estimate(self.estimate)
+        self.unpacked_estimate = None
+
     def pack(self) -> bytes:
+        self.estimate = self.estimate  # a row or a save holds it unpacked
         return CODEC.pack(self)
 
     @staticmethod
@@ -358,7 +385,7 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
 
 CODEC = blobs.Codec[Day](Day, blobs.Format(Message("a day's state"), FORMAT))
 
-_ESTIMATE = Day.__struct_fields__.index("estimate")
+_ESTIMATE = Day.__struct_fields__.index("unpacked_estimate")
 _SAVED_ESTIMATE = Day.__struct_fields__.index("saved_estimate")
 _CUTS = Day.__struct_fields__.index("cuts")
 _ODOMETER = Estimate.__struct_fields__.index("odometer")

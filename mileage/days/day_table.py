@@ -28,6 +28,8 @@ SHOWN = _COLUMNS[: _COLUMNS.index(margin_columns.NAMES[-1]) + 1]
 """The columns of a day's key, and of what a report shows of it."""
 Shown = tuple[Any, ...]
 """The values of those columns."""
+Measured = tuple[Any, ...]
+"""The values of a row in the order of its columns, as far as `edges`. It begins with what is `Shown`."""
 VOID = ""
 """The `counted_in` of a day on which nothing stands."""
 
@@ -121,11 +123,52 @@ def sources_by_vehicle(connection: sa.Connection, vehicles: list[str]) -> dict[s
     return found
 
 
-def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]) -> list[Shown]:
-    """Insert or overwrite the row of each day. Returns what a report shows of each, in the same order."""
-    rows = [_row(key, day, summary) for key, day, summary in days]
+def measured(key: DayKey, day: Day, summary: Summary) -> Measured:
+    estimate = day.estimate
+    figure = day.figure(summary)
+    first_reading = summary.opening.reading
+    last_reading = summary.closing.reading
+    last_fix = estimate.gps.trusted
+
+    if not summary.has_edges or day.is_covered:
+        edges = NO_EDGES
+    elif first_reading:
+        edges = ODOMETER_EDGES
+    else:
+        edges = FIX_EDGES
+
+    return (
+        date_text(key.date),
+        key.source,
+        key.vehicle,
+        VOID if day.is_void else day.counted_in,
+        figure.distance_m,
+        figure.odometer_m,
+        figure.gps_m,
+        figure.guessed_m,
+        figure.carried_m,
+        figure.adjusted_m,
+        estimate.driving_ms // 1000,
+        estimate.points,
+        figure.flags,
+        day.rules_id,
+        *margin_columns.values_of(figure.margin),
+        first_reading.value_m if first_reading else None,
+        last_reading.value_m if last_reading else None,
+        estimate.last_ms,
+        last_fix.lat_e7 if last_fix else None,
+        last_fix.lon_e7 if last_fix else None,
+        edges,
+    )
+
+
+def write(connection: sa.Connection, days: Iterable[tuple[Day, Measured]]) -> None:
+    """Insert or overwrite the row of each day."""
+    rows = []
+    for day, measured_values in days:
+        state = day.pack() if day.journaled is None else journal.mark(day, day.journaled)
+        rows.append((*measured_values, day.track_state.value, day.written_s, day.token, state))
     upsert(connection, day_schema.days, _KEY_COLUMNS, _VALUE_COLUMNS, rows)
-    return [row[: len(SHOWN)] for row in rows]
 
 
 def keys_of(connection: sa.Connection, vehicle: str, first: date, last: date) -> list[DayKey]:
@@ -204,47 +247,3 @@ def _read(connection: sa.Connection, columns: str, keys: Iterable[DayKey]) -> It
 def _as_date(value: date | str) -> date:
     """To plain SQL, MySQL gives a date and SQLite gives its text."""
     return date.fromisoformat(str(value))
-
-
-def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
-    """Return the values of a day's row, in the order of the table's columns."""
-    figure = day.figure(summary)
-    first_reading = summary.opening.reading
-    last_reading = summary.closing.reading
-    last_fix = day.estimate.gps.trusted
-
-    if not summary.has_edges or day.is_covered:
-        edges = NO_EDGES
-    elif first_reading:
-        edges = ODOMETER_EDGES
-    else:
-        edges = FIX_EDGES
-
-    state = day.pack() if day.journaled is None else journal.mark(day, day.journaled)
-    return (
-        date_text(key.date),
-        key.source,
-        key.vehicle,
-        VOID if day.is_void else day.counted_in,
-        figure.distance_m,
-        figure.odometer_m,
-        figure.gps_m,
-        figure.guessed_m,
-        figure.carried_m,
-        figure.adjusted_m,
-        day.estimate.driving_ms // 1000,
-        day.estimate.points,
-        figure.flags,
-        day.rules_id,
-        *margin_columns.values_of(figure.margin),
-        first_reading.value_m if first_reading else None,
-        last_reading.value_m if last_reading else None,
-        day.estimate.last_ms,
-        last_fix.lat_e7 if last_fix else None,
-        last_fix.lon_e7 if last_fix else None,
-        edges,
-        day.track_state.value,
-        day.written_s,
-        day.token,
-        state,
-    )

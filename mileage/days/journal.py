@@ -20,7 +20,7 @@ from mileage.core.messages import Message
 from mileage.core.point import Point, in_time_order
 from mileage.core.rules import SegmentRules
 from mileage.days import day_schema, rule_sets, saves
-from mileage.days.day import MARK, Day, DayKey, TrackState
+from mileage.days.day import MARK, Day, DayKey, TrackState, pack_estimate
 from mileage.db import blobs
 from mileage.db.database import batched, execute, insert, snapshot, transaction
 from mileage.distance.segments import Segments
@@ -116,7 +116,7 @@ def restore(connection: sa.Connection, marked: dict[DayKey, MarkedRow]) -> dict[
             if key.source == JT808:
                 day.segments = day.segments or Segments()
                 day.segments.add(step.entry.points, step.segment_rules)
-        day.saved_estimate = saves.pack_estimate(day.estimate)
+        day.saved_estimate = pack_estimate(day.estimate)
         day.estimate.add(in_time_order(day.tail.points()), estimate_rules(day.rules_id))
         day.points += len(day.tail.pack_new())
         day.token = row.token

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from mileage.core.point import LATEST_MS, Point, in_time_order
 from mileage.days import saves, tracks
-from mileage.days.day import DayKey
+from mileage.days.day import DayKey, unpack_estimate
 from mileage.days.transaction import DayTransaction
 from mileage.distance.estimate import Estimate
 
@@ -35,7 +35,7 @@ def _go_back_to_saves(tx: DayTransaction, late_from_ms: dict[DayKey, int]) -> No
             tx.edit(key)
             day.saved_ms = day.saved_ms[:earlier_saves]
         if day.saved_estimate:
-            day.estimate = saves.unpack_estimate(day.saved_estimate)
+            day.estimate = unpack_estimate(day.saved_estimate)
             continue
         day.estimate = Estimate()
         if day.saved_ms:

@@ -281,13 +281,17 @@ def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
             late_from_ms[key] = earliest_ms
             late_before[key] = before
             continue
-        if _note_change(tx, key, before):  # at once, while the day is in the CPU's cache
+        if _note_change(tx, key, before):
             with_changed_edges.append(key)
+        else:
+            tx.put_away(key)
 
     late.fold_in(tx, late_from_ms)
     for key, before in late_before.items():
         if _note_change(tx, key, before):
             with_changed_edges.append(key)
+        else:
+            tx.put_away(key)
     return with_changed_edges
 
 

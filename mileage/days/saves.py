@@ -5,12 +5,10 @@ from collections import defaultdict
 from datetime import date
 
 import sqlalchemy as sa
-from msgspec import msgpack
 
 from mileage.days import day_rows, day_schema
 from mileage.days.day import Day, DayKey, date_text
 from mileage.db.database import BY_KEY, select_in, upsert
-from mileage.distance.estimate import Estimate
 
 SaveRow = tuple[str, str, str, int, bytes]
 """The columns of `mileage_save`, in order."""
@@ -24,10 +22,6 @@ _READ = (
     f"SELECT vehicle_key, state FROM mileage_save {BY_KEY}"
     " WHERE stat_date = ? AND source = ? AND slot = ? AND vehicle_key IN ({keys})"
 )
-
-
-pack_estimate = msgpack.Encoder().encode
-unpack_estimate = msgpack.Decoder(Estimate).decode
 
 
 def slot_of(last_ms: int) -> int:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from mileage.core.point import in_time_order
 from mileage.core.rules import EstimateRules, SegmentRules
 from mileage.days import journal, saves, tail, tracks
-from mileage.days.day import Day, DayKey, date_text
+from mileage.days.day import Day, DayKey, date_text, pack_estimate, unpack_estimate
 
 MOST_POINTS = 128
 """A longer tail is stored as a chunk, without waiting for the journal's next period."""
@@ -67,7 +67,7 @@ class TailWriter:
         self._chunks += tracks.extend(key, day, points[:older])
         day.tail = tail.packed(points[older:])
         whole_estimate = day.estimate
-        day.estimate = saves.unpack_estimate(day.saved_estimate)
+        day.estimate = unpack_estimate(day.saved_estimate)
         day.estimate.add(in_time_order(points[:older]), rules)
         self._save_for_the_journal(key, day)
         day.estimate = whole_estimate
@@ -82,4 +82,4 @@ class TailWriter:
         day.journaled = 0
         day.saved_estimate = None  # it would only repeat the save's own estimate
         self._saves.append(saves.next_row(key, day))
-        day.saved_estimate = saves.pack_estimate(day.estimate)
+        day.saved_estimate = pack_estimate(day.estimate)

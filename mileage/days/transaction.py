@@ -27,6 +27,8 @@ from mileage.timeline import profile_table
 from mileage.vehicles import vehicle_keys
 from mileage.vehicles.bindings import History
 
+_SHOWN_COLUMNS = len(day_table.SHOWN)
+
 
 @contextmanager
 def day_transaction(
@@ -125,6 +127,7 @@ class DayTransaction:
         self._refolded: set[DayKey] = set()
         """The days that may have lost points, so that their profiles must go."""
         self._summaries: dict[DayKey, Summary] = {}
+        self._put_away: dict[DayKey, day_table.Measured] = {}
         self._exclusions: dict[str, tuple[int, list[Correction]]] = {}
         """By vehicle: an instant, and all exclusions that reach it."""
         self._factors: dict[str, FactorHistory] = {}
@@ -183,6 +186,7 @@ class DayTransaction:
         day = self.days[key]
         day.journaled = None
         day.saved_estimate = None
+        self._put_away.pop(key, None)
         self.edited[key] = day
         return day
 
@@ -199,6 +203,17 @@ class DayTransaction:
         self.refolds += 1
         if self.cause is not Cause.LIVE:  # live traffic only adds points, which a profile's stamp shows
             self._refolded.add(key)
+
+    def put_away(self, key: DayKey) -> None:
+        """Work out the row of a day that has just grown, and free most of its objects. It may still be changed.
+
+        A large batch would not fit the CPU's cache, and each later pass over it would cost several times as much.
+        """
+        day = self.days[key]
+        if day.journaled is not None:
+            self._put_away[key] = day_table.measured(key, day, self.summary(key))
+            del self._summaries[key]
+            day.put_estimate_away()
 
     def remove(self, key: DayKey) -> None:
         """Delete a loaded day's row. The change queue is not told, so it must be a day that no report shows."""
@@ -217,6 +232,7 @@ class DayTransaction:
         self.edited[key] = day
         self.changed_from_ms[key] = 0
         self._summaries.pop(key, None)
+        self._put_away.pop(key, None)
         return day
 
     # Reading a day
@@ -311,15 +327,19 @@ class DayTransaction:
 
         keys = sorted(self.edited)
         today = self.store.calendar.date_of(1000 * self.now_s)
-        are_routine = [key.date == today and self.days[key].journaled is not None for key in keys]
+        rows = []
+        queued = []
+        for key in keys:
+            day = self.days[key]
+            measured = self._put_away.pop(key, None) or day_table.measured(key, day, self.summary(key))
+            rows.append((day, measured))
+            if key in self.changed_from_ms or key in self.requeued:
+                is_routine = key.date == today and day.journaled is not None
+                queued.append(ChangedDay(measured[:_SHOWN_COLUMNS], self.earliest_new_ms.get(key, END_MS), is_routine))
+
         self._write_tails(keys)
         profile_table.ask_for(self.connection, self._refolded)
-        shown_rows = day_table.write(self.connection, [(key, self.days[key], self.summary(key)) for key in keys])
-
-        queued = []
-        for key, shown, is_routine in zip(keys, shown_rows, are_routine, strict=True):
-            if is_routine or key in self.changed_from_ms or key in self.requeued:
-                queued.append(ChangedDay(shown, self.earliest_new_ms.get(key, END_MS), is_routine))
+        day_table.write(self.connection, rows)
         change_queue.put(self.connection, self.cause, queued)
 
     def flush(self) -> None:
