@@ -19,9 +19,11 @@ BATCH_POINTS = 100_000
 RUN_POINTS = 20_000
 POINTS_PER_RUN_IN_MEMORY = 5
 """Capacity allows one run for this many points, since a run costs far more memory than a point."""
-ENOUGH_POINTS = 300_000
+ENOUGH_POINTS = 200_000
 LONG_RUN_POINTS = 30
-"""Once runs are this long on average, holding more points saves few writes and makes the rows staler."""
+"""With this many points in runs of this length on average, a backlog is worth writing."""
+ENOUGH_WAIT_S = 3.5
+"""Longer runs still save writes, so reading goes on until the oldest point has waited this long."""
 
 
 @dataclass(slots=True)
@@ -80,11 +82,11 @@ class Buffer:
 
     @property
     def has_long_runs(self) -> bool:
-        return self.points >= max(BATCH_POINTS, self._runs * LONG_RUN_POINTS)
+        return self.points >= max(ENOUGH_POINTS, self._runs * LONG_RUN_POINTS)
 
     @property
     def is_full(self) -> bool:
-        if self.points >= ENOUGH_POINTS and self.has_long_runs:
+        if self.has_long_runs and self.oldest_s() >= ENOUGH_WAIT_S:
             return True
         return self.points >= self._capacity or self._runs * POINTS_PER_RUN_IN_MEMORY >= self._capacity
 

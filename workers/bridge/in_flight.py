@@ -10,7 +10,7 @@ from workers.bridge.database_offsets import DatabaseOffsets
 
 LINGER_S = 0.5
 """A shard's points wait this long for company. Under load they wait for the task before them anyway."""
-BACKLOG_LINGER_S = 3
+BACKLOG_LINGER_S = 2.5
 """While Kafka has more to give. A write costs as much as thirty points, so small batches would slow the catching up."""
 MAX_PAUSE_S = 5
 WATCHED_TASKS = 4
@@ -48,12 +48,18 @@ class InFlight:
     def due(self, linger_s: float = LINGER_S) -> list[Delivery]:
         """Give each free shard a batch once its points have waited `linger_s`, and return all that must be sent now."""
         now = self._clock()
+        waited_s = {}
         for shard in range(self._shards):
-            if shard in self.by_shard:
-                continue
-            waited_s = self._buffer.waited_s(shard)
-            if waited_s is not None and waited_s >= linger_s:
-                self.by_shard[shard] = Delivery(self._buffer.take(shard), now, self.offsets.take_unsent())
+            seconds = self._buffer.waited_s(shard)
+            if seconds is not None and shard not in self.by_shard:
+                waited_s[shard] = seconds
+        ready = [shard for shard, seconds in waited_s.items() if seconds >= linger_s]
+        if waited_s and not ready and not self.by_shard and self._buffer.has_long_runs:
+            # The workers would stand idle. One shard is enough to keep them busy, and the others' runs go on growing.
+            ready = [max(waited_s, key=waited_s.__getitem__)]
+        for shard in ready:
+            self.by_shard[shard] = Delivery(self._buffer.take(shard), now, self.offsets.take_unsent())
+
         is_idle = not self.by_shard and not self._buffer.points
         if is_idle and self.offsets.wants_a_batch:
             self.by_shard[0] = Delivery(Batch(shard=0, runs=[]), now, self.offsets.take_unsent())

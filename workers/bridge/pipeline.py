@@ -99,8 +99,7 @@ class Pipeline:
 
     def _linger_s(self, hurry: bool) -> float:
         """Return how long a shard's points should now wait for more, before they become a batch."""
-        is_idle_with_enough = not self._in_flight.by_shard and self.buffer.has_long_runs
-        if hurry or is_idle_with_enough or self.is_full:
+        if hurry or self.is_full:
             return 0
         if time.monotonic() < self._behind_until:
             return BACKLOG_LINGER_S

@@ -45,6 +45,7 @@ def consumer(settings: Settings, fetch_bytes: int = FETCH_BYTES, **required: Any
         "group.id": settings.kafka_group_id,
         "auto.offset.reset": "earliest",
         "fetch.queue.backoff.ms": 10,  # the default of a second starves a fast reader
+        "queued.min.messages": 20_000,  # more would only take memory, and be out of the CPU's cache when they are read
         # Equal, so that a backlog is read deep from one partition at a time: fewer vehicles, each with more points.
         "fetch.max.bytes": max(fetch_bytes, least),
         "max.partition.fetch.bytes": fetch_bytes,
