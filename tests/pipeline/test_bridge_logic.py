@@ -77,11 +77,21 @@ def test_a_revoked_partition_is_not_committed_and_a_full_buffer_says_so():
     assert (bench.buffer.committable(), bench.buffer.is_full) == ({}, False)
 
 
-@pytest.mark.parametrize(("vehicles", "is_full"), [(10_000, True), (20_000, False)])
-def test_reading_waits_early_only_when_each_vehicle_has_many_points(vehicles, is_full):
+@pytest.mark.parametrize(("vehicles", "waited_s", "is_full"), [(5000, 4, True), (5000, 3, False), (10_000, 4, False)])
+def test_reading_waits_early_only_when_each_vehicle_has_many_points_that_have_waited(vehicles, waited_s, is_full):
     bench = Bench(capacity=1_500_000)
-    bench.add(*(str(n % vehicles) for n in range(300_000)))
+    bench.add(*(str(n % vehicles) for n in range(200_000)))
+    bench.now += waited_s
     assert bench.buffer.is_full is is_full
+
+
+def test_in_a_backlog_idle_workers_get_one_shard_while_the_others_gather_more():
+    bench = Bench(shards=8, capacity=1_500_000)
+    bench.add(*(str(n % 1000) for n in range(200_000)))
+    (first,) = bench.send(0.1)
+    assert bench.send(0.1) == []
+    assert first not in (others := bench.send())
+    assert len(others) == 7
 
 
 @given(st.lists(st.lists(st.sampled_from([*"abcdef", None]), min_size=1, max_size=5) | st.integers(0, 2), max_size=60))
