@@ -47,7 +47,7 @@ def _take_out_replaced(
     """Take the replaced imports out of all days of the batch's senders, and add those senders to `taken_out`."""
     connection = trial.dry_run_connection
     assert connection
-    names = vehicle_keys.lock(connection, [arrival.vehicle for arrival in batch])
+    names = vehicle_keys.lock(connection, [arrival.vehicle for arrival in batch]).names
     senders = {_Sender(arrival.source, names[arrival.vehicle.upper()]) for arrival in batch} - taken_out
     taken_out |= senders
 
