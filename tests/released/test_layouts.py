@@ -95,8 +95,18 @@ STORED = {
     "a raw record": Stored(Raw),
     "a message in NATS": packed_by(stream.CODEC),
 }
-NEVER_STORED = {"EventBatch", "_PackedRows", "_NewestDay", "DevicePoint", "LiveDay", "JoinedPiece", "ZonedPiece"}
-"""Arrays that are only read from the rows of a query, or only held in memory or a temporary file."""
+NEVER_STORED = {
+    "Edge",
+    "Scale",
+    "EventBatch",
+    "_PackedRows",
+    "_NewestDay",
+    "DevicePoint",
+    "LiveDay",
+    "JoinedPiece",
+    "ZonedPiece",
+}
+"""Arrays that are only read from the rows of a query, or only hashed, or held in memory or a temporary file."""
 
 
 def layout(kind, structs):

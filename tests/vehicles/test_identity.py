@@ -48,7 +48,7 @@ def test_rows_that_spell_a_phone_two_ways_keep_their_order(mileage):
 def test_spellings_that_a_release_stored_keep_answering(opened, database_url):
     restore("87beff2", database_url)
     names = ("0139", "0140", "140")
-    sql(database_url, *(f"INSERT INTO mileage_vehicle VALUES ('JT808:{name}', 'jt808:{name}', '')" for name in names))
+    sql(database_url, *(f"INSERT INTO mileage_vehicle VALUES ('JT808:{name}', 'jt808:{name}')" for name in names))
     store = opened(database_url)
     for phone in ("139", "0140", "140"):
         put(store, TRACK, f"jt808:{phone}")
