@@ -110,3 +110,13 @@ def test_the_public_names_are_the_classes_and_functions_themselves():
         assert name in dir(package)
     with pytest.raises(AttributeError, match="no attribute 'Databases'"):
         package.Databases  # noqa: B018
+
+
+def test_a_program_that_walks_the_commands_finds_their_options_and_subcommands():
+    import typer
+
+    from workers.cli.main import app
+
+    commands = dict(typer.main.get_command(app).commands.items())
+    assert "--from" in [flag for parameter in commands["report"].params for flag in parameter.opts]
+    assert "load" in commands["zones"].commands

@@ -2,6 +2,7 @@
 
 import ast
 import gc
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -17,25 +18,38 @@ from workers.cli.repeats import NamingRepeats
 _BY_NAME = {entry.name: entry for entries in PANELS.values() for entry in entries}
 
 
+class _Commands(Mapping[str, Any]):
+    """Every command by its name. Each is loaded when it is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        return _loaded(_BY_NAME[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_BY_NAME)
+
+    def __len__(self) -> int:
+        return len(_BY_NAME)
+
+
 class OnDemand(TyperGroup):
-    """Holds a stand-in for each command, which is enough to list it, or to suggest it after a typing error."""
+    """Gives the real commands to whoever asks for them. Only its own help makes do with stand-ins."""
+
+    commands: Any
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        for panel, entries in PANELS.items():
-            for entry in entries:
-                self.add_command(TyperCommand(entry.name, rich_help_panel=panel))
-
-    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        name = args[0]
-        if name in _BY_NAME:
-            self.add_command(_loaded(_BY_NAME[name]), name)
-        return super().resolve_command(ctx, args)
+        self.commands = _Commands()
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        for name, entry in _BY_NAME.items():
-            self.commands[name].help = _help_of(entry)
-        super().format_help(ctx, formatter)
+        self.commands = {
+            entry.name: TyperCommand(entry.name, help=_help_of(entry), rich_help_panel=panel)
+            for panel, entries in PANELS.items()
+            for entry in entries
+        }
+        try:
+            super().format_help(ctx, formatter)
+        finally:
+            self.commands = _Commands()
 
 
 def _loaded(entry: Command | Group) -> Any:
