@@ -6,10 +6,12 @@ import subprocess
 import sys
 
 import pytest
+import typer
 
 import mileage as package
 from scripts.stack import ROOT, clean_environment
 from workers.cli.commands import PANELS, Command
+from workers.cli.main import app
 
 PRINTS_ITS_MODULES = """
 import atexit, sys
@@ -113,10 +115,6 @@ def test_the_public_names_are_the_classes_and_functions_themselves():
 
 
 def test_a_program_that_walks_the_commands_finds_their_options_and_subcommands():
-    import typer
-
-    from workers.cli.main import app
-
     commands = dict(typer.main.get_command(app).commands.items())
     assert "--from" in [flag for parameter in commands["report"].params for flag in parameter.opts]
     assert "load" in commands["zones"].commands
