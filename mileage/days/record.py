@@ -256,6 +256,13 @@ def _by_billed_day(tx: DayTransaction, additions: AdditionsByDay, bound: dict[Da
 def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
     """Fold the points into their days' estimates. Returns the days whose stretch to a neighbour may have changed."""
     with_changed_edges = []
+
+    def finish(key: DayKey, before: _BeforeFolding) -> None:
+        if _note_change(tx, key, before):
+            with_changed_edges.append(key)
+        else:
+            tx.put_away(key)
+
     late_from_ms: dict[DayKey, int] = {}
     late_before: dict[DayKey, _BeforeFolding] = {}
     for key, points in billed.items():
@@ -281,17 +288,11 @@ def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
             late_from_ms[key] = earliest_ms
             late_before[key] = before
             continue
-        if _note_change(tx, key, before):
-            with_changed_edges.append(key)
-        else:
-            tx.put_away(key)
+        finish(key, before)
 
     late.fold_in(tx, late_from_ms)
     for key, before in late_before.items():
-        if _note_change(tx, key, before):
-            with_changed_edges.append(key)
-        else:
-            tx.put_away(key)
+        finish(key, before)
     return with_changed_edges
 
 
